@@ -1,0 +1,149 @@
+"""Records as scrubbed JSON, for report files and the run store."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from typed_evals.core.encoding import decode, encode
+from typed_evals.core.missing import MISSING
+from typed_evals.core.records import CaseResult, Check, ModelCall, RunInfo
+from typed_evals.core.secrets import known_secrets, scrub_data
+from typed_evals.core.values import encodable
+
+Convert = Callable[[Any], Any]
+T = TypeVar("T")
+
+_to_json = msgspec.json.Encoder().encode
+_SAME_IN_JSON = frozenset({bool, type(None), type(MISSING)})
+
+
+def _each(convert: Convert, values: dict[str, Any]) -> dict[str, Any]:
+    return {str(key): convert(value) for key, value in values.items()}
+
+
+def _given(convert: Convert, value: Any) -> Any:
+    return value if value is MISSING else convert(value)
+
+
+def _map_calls(convert: Convert, calls: Iterable[ModelCall]) -> tuple[ModelCall, ...]:
+    return tuple(
+        replace(call, tool_calls=tuple(replace(tool, arguments=convert(tool.arguments)) for tool in call.tool_calls))
+        if call.tool_calls
+        else call
+        for call in calls
+    )
+
+
+def _map_checks(convert: Convert, checks: Sequence[Check]) -> tuple[Check, ...]:
+    return tuple([_map_check(convert, check) for check in checks])
+
+
+def _map_check(convert: Convert, check: Check) -> Check:
+    if not (check.mismatches or check.details or check.children or check.calls):
+        return check
+    return replace(
+        check,
+        mismatches=tuple(
+            replace(each, expected=_given(convert, each.expected), actual=_given(convert, each.actual))
+            for each in check.mismatches
+        ),
+        details=_each(convert, check.details),
+        children=_map_checks(convert, check.children),
+        calls=_map_calls(convert, check.calls),
+    )
+
+
+def _is_plain(result: CaseResult) -> bool:
+    """Whether the record is JSON as it stands. Most are, and copying them would double the cost of a quick run."""
+    for value in (result.inputs, result.output, result.expected_output, result.metadata, result.raw_output):
+        kind = type(value)
+        if not (kind in _SAME_IN_JSON or (kind is str and value.isascii()) or (kind is int and abs(value) < 1e18)):
+            return False
+    for check in result.checks:
+        if check.mismatches or check.details or check.children or check.calls:
+            return False
+    return result.prompt is None and not (result.calls or result.attributes or result.metrics or result.spans)
+
+
+def _map_result(convert: Convert, result: CaseResult, **changes: Any) -> CaseResult:
+    """The record with `convert` applied to each field that can hold any value, but for those in `changes`."""
+    for name in ("inputs", "output", "expected_output", "metadata", "raw_output", "prompt"):
+        if name not in changes and (value := getattr(result, name)) is not MISSING and value is not None:
+            changes[name] = convert(value)
+    if result.attributes:
+        changes["attributes"] = _each(convert, result.attributes)
+    if result.spans:
+        changes["spans"] = tuple(_each(convert, span) for span in result.spans)
+    if result.calls:
+        changes["calls"] = _map_calls(convert, result.calls)
+    return replace(result, checks=_map_checks(convert, result.checks), **changes)
+
+
+def _pack(result: CaseResult) -> CaseResult:
+    classes = dict.fromkeys(result.output_classes)
+    returned = "output" if result.raw_output is MISSING else "raw_output"
+    value = getattr(result, returned)
+    changes = {returned: value if value is MISSING else encode(value, classes), "output_classes": tuple(classes)}
+    if result.metrics:
+        changes["metrics"] = {str(key): float(value) for key, value in result.metrics.items() if math.isfinite(value)}
+    return _map_result(encode, result, **changes)
+
+
+def _with_encodable_text(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {encodable(key): _with_encodable_text(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_with_encodable_text(item) for item in data]
+    return encodable(data) if isinstance(data, str) else data
+
+
+class RecordWriter:
+    """Encodes records with no secret in them. It reads the environment once, so make one for each batch."""
+
+    def __init__(self) -> None:
+        self._secrets = known_secrets()
+        self._needles = [_to_json(encodable(secret))[1:-1] for secret in self._secrets]
+
+    def result(self, result: CaseResult) -> bytes:
+        return self._json(result if _is_plain(result) else _pack(result))
+
+    def checks(self, checks: Sequence[Check]) -> bytes:
+        return self._json(_map_checks(encode, checks))
+
+    def info(self, info: RunInfo) -> bytes:
+        return self._json(_map_info(encode, info))
+
+    def _json(self, record: Any) -> bytes:
+        try:
+            written = _to_json(record)
+        except UnicodeEncodeError:
+            written = _to_json(_with_encodable_text(msgspec.to_builtins(record)))
+        for needle in self._needles:
+            if needle in written:
+                return _to_json(scrub_data(msgspec.json.decode(written), self._secrets))
+        return written
+
+
+def _map_info(convert: Convert, info: RunInfo) -> RunInfo:
+    return replace(
+        info,
+        metadata=_each(convert, info.metadata),
+        decision=info.decision and _each(convert, info.decision),
+        analyses=tuple(replace(each, data=_each(convert, each.data)) for each in info.analyses),
+    )
+
+
+def read_result(written: bytes | msgspec.Raw) -> CaseResult:
+    result = msgspec.json.decode(written, type=CaseResult)
+    return _map_result(decode, result) if b'"$type"' in bytes(written) else result
+
+
+def read_checks(written: bytes) -> tuple[Check, ...]:
+    return _map_checks(decode, msgspec.json.decode(written, type=list[Check]))
+
+
+def read_info(written: bytes | msgspec.Raw) -> RunInfo:
+    return _map_info(decode, msgspec.json.decode(written, type=RunInfo))

@@ -1,0 +1,43 @@
+"""What an evaluator sees."""
+
+from typing import Any, Generic, Self
+
+from msgspec import Struct, structs
+
+from typed_evals.core.case import InputsT_co, MetadataT_co, OutputT_co
+from typed_evals.core.missing import MISSING, Missing
+from typed_evals.core.records import NO_USAGE, ModelCall, ToolCall, Usage
+
+
+class EvaluatorContext(Struct, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=True):
+    """One output, with its case and what was recorded while it was made."""
+
+    name: str
+    inputs: InputsT_co
+    output: OutputT_co
+    expected_output: OutputT_co | Missing = MISSING
+    metadata: MetadataT_co | None = None
+    duration: float = 0.0
+    variant: str = "task"
+    repeat: int = 0
+    raw_output: Any = MISSING
+    """What the task returned, when `parse` then changed it."""
+    prompt: Any = None
+    calls: tuple[ModelCall, ...] = ()
+    metrics: dict[str, float] = {}
+    attributes: dict[str, Any] = {}
+    spans: tuple[dict[str, Any], ...] | None = None
+    """The task's spans as JSON data; `None` when none were being captured."""
+
+    @property
+    def usage(self) -> Usage:
+        """The task's usage. Cache hits count as they were recorded, so that the cache cannot change a verdict."""
+        return sum((call.usage for call in self.calls), NO_USAGE)
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        """The tool calls in the replies that the task got through `Model`."""
+        return tuple(tool_call for call in self.calls for tool_call in call.tool_calls)
+
+    def replace(self, **changes: Any) -> Self:
+        return structs.replace(self, **changes)

@@ -1,0 +1,140 @@
+"""Stores any value as JSON, and reads it back without the user's code.
+
+What JSON can say is written as itself. The rest is tagged, as in `{"$type": "bytes", "value": "AAE="}`. A model or
+a dataclass is written as a plain object, and its class is noted apart.
+"""
+
+import base64
+import hashlib
+import json
+import math
+from collections.abc import Callable
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from typed_evals.core.missing import MISSING
+from typed_evals.core.values import leaf_to_json, safe_repr, shallow
+
+TAG = "$type"
+INEXACT = "?"
+"""Noted among the classes when something was lost."""
+
+_DEEPEST = 100
+_LONGEST_INT_BITS = 4096
+_AS_TEXT: dict[type, tuple[str, Callable[[Any], str]]] = {
+    bytes: ("bytes", lambda value: base64.b64encode(value).decode()),
+    date: ("date", date.isoformat),
+    datetime: ("datetime", datetime.isoformat),
+    time: ("time", time.isoformat),
+    Decimal: ("decimal", str),
+    float: ("float", repr),
+    int: ("int", hex),
+    str: ("text", json.dumps),
+}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "bytes": base64.b64decode,
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "time": time.fromisoformat,
+    "decimal": Decimal,
+    "float": float,
+    "int": lambda text: int(text, 16),
+    "text": json.loads,
+    "tuple": lambda items: tuple(map(decode, items)),
+    "set": lambda items: {_hashable(decode(item)) for item in items},
+    "frozenset": lambda items: frozenset(_hashable(decode(item)) for item in items),
+    "dict": lambda pairs: {_hashable(decode(key)): decode(item) for key, item in pairs},
+    "missing": lambda _: MISSING,
+}
+
+
+def encode(value: Any, classes: dict[str, None] | None = None) -> Any:
+    """JSON data for any value. `classes` collects, in order, the classes that `decode` cannot bring back."""
+    kind = type(value)
+    if value is None or kind is bool or (kind is str and value.isascii()):
+        return value
+    classes = {} if classes is None else classes
+    try:
+        return _encode(value, classes, ())
+    except Exception:
+        classes[INEXACT] = None
+        return _encode(safe_repr(value), classes, ())
+
+
+def _is_utf8(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _encode(value: Any, classes: dict[str, None], parents: tuple[int, ...]) -> Any:
+    kind = type(value)
+    if (
+        (kind is str and (value.isascii() or _is_utf8(value)))
+        or (kind is int and value.bit_length() <= _LONGEST_INT_BITS)
+        or (kind is float and math.isfinite(value))
+        or kind is bool
+        or value is None
+    ):
+        return value
+    if kind in _AS_TEXT:
+        tag, to_text = _AS_TEXT[kind]
+        return {TAG: tag, "value": to_text(value)}
+    if id(value) in parents or len(parents) > _DEEPEST:
+        classes[INEXACT] = None
+        return "…"
+    inside = (*parents, id(value))
+    if kind is dict:
+        if TAG not in value and all(type(key) is str and (key.isascii() or _is_utf8(key)) for key in value):
+            return {key: _encode(item, classes, inside) for key, item in value.items()}
+        pairs = [[_encode(part, classes, inside) for part in pair] for pair in value.items()]
+        return {TAG: "dict", "value": pairs}
+    if kind in (list, tuple, set, frozenset):
+        items = [_encode(item, classes, inside) for item in value]
+        if kind is list:
+            return items
+        return {TAG: kind.__name__, "value": items if kind is tuple else sorted(items, key=repr)}
+    if value is MISSING:
+        return {TAG: "missing", "value": None}
+    classes[f"{kind.__module__}:{kind.__qualname__}"] = None
+    opened = shallow(value)
+    if getattr(value, "__pydantic_private__", None):
+        classes[INEXACT] = None
+    if opened is value:
+        opened = leaf_to_json(value)
+        if opened == safe_repr(value) or hasattr(value, "get_secret_value"):
+            classes[INEXACT] = None
+    return _encode(opened, classes, inside)
+
+
+def decode(data: Any) -> Any:
+    if type(data) is list:
+        return [decode(item) for item in data]
+    if type(data) is not dict:
+        return data
+    if TAG in data:
+        return _READERS[data[TAG]](data["value"])
+    return {key: decode(item) for key, item in data.items()}
+
+
+def _hashable(value: Any) -> Any:
+    """A frozen model that was a key comes back as a dict, which cannot be one."""
+    try:
+        hash(value)
+    except TypeError:
+        return repr(value)
+    return value
+
+
+def canonical(value: Any) -> bytes:
+    """Equal for a live value and its stored copy, whatever the order of their keys."""
+    return msgspec.json.encode(encode(value), order="sorted")
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()[:16]

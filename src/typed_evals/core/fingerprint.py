@@ -1,0 +1,210 @@
+"""Digests of tasks and evaluators that change when their behaviour may have, and not when they merely move."""
+
+import dis
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Iterator
+from enum import Enum
+from pathlib import Path, PurePath
+from re import Pattern
+from typing import Any
+
+from typed_evals.core.encoding import digest
+from typed_evals.core.values import SCALARS, is_model_class
+
+_OWN_PACKAGE = str(Path(__file__).parent.parent)
+_STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
+_MUTATORS = frozenset(
+    {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popleft", "remove", "setdefault"}
+    | {"update"}
+)
+
+
+def fingerprint_parts(value: Any) -> dict[str, str]:
+    """A digest of each named part: the code, and each constant, helper and model that it uses.
+
+    An object can speak for itself with `__fingerprint__()`, which returns what its identity is made of.
+    """
+    walker = _Walker()
+    described = walker.describe(value)
+    return {**{name: digest(part) for name, part in walker.parts.items()}, "its settings": digest(described)}
+
+
+def fingerprint(value: Any) -> str:
+    walker = _Walker()
+    return digest([walker.describe(value), walker.parts])
+
+
+@functools.lru_cache(maxsize=4096)
+def _is_users_file(path: str | None) -> bool:
+    installed = ("site-packages", "dist-packages")
+    return path is not None and not (
+        path.startswith((_OWN_PACKAGE, _STANDARD_LIBRARY, "<frozen")) or any(part in path for part in installed)
+    )
+
+
+def _is_users_class(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return module is None or kind.__module__ == "__main__" or _is_users_file(getattr(module, "__file__", None))
+
+
+def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _nested_code(constant)
+
+
+@functools.lru_cache(maxsize=4096)
+def _read_code(code: types.CodeType) -> tuple[str, tuple[str, ...], frozenset[str]]:
+    """A digest of the code, the names that it uses, and those among them that it changes.
+
+    What a function changes, such as a counter or a cache, is its state and not its identity.
+    """
+    body, names, changed = [], set(), set()
+    for part in _nested_code(code):
+        constants = [constant for constant in part.co_consts if not isinstance(constant, types.CodeType)]
+        body.append([part.co_code, part.co_names, constants])
+        names.update(part.co_names)
+        # In `a.b[k] = v` and `a.b.append(v)`, the load of `b` starts in the same place as the write.
+        last_load: dict[Any, str] = {}
+        for step in dis.get_instructions(part):
+            place = step.positions and (step.positions.lineno, step.positions.col_offset)
+            if step.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"):
+                changed.add(step.argval)
+            elif step.opname == "STORE_SUBSCR" or (
+                step.opname in ("LOAD_METHOD", "LOAD_ATTR") and step.argval in _MUTATORS
+            ):
+                changed.add(last_load.get(place, ""))
+            elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR"):
+                last_load[place] = step.argval
+    return digest(body), tuple(sorted(names)), frozenset(changed)
+
+
+class _Walker:
+    def __init__(self) -> None:
+        self.parts: dict[str, Any] = {}
+        self._open: set[int] = set()
+        self._named: dict[int, str] = {}
+
+    def describe(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in SCALARS or kind is bytes:
+            return value
+        if id(value) in self._named:
+            return self._named[id(value)]
+        if id(value) in self._open or len(self._open) > 60:
+            return "…"
+        self._open.add(id(value))
+        try:
+            return self._describe(value, kind)
+        finally:
+            self._open.discard(id(value))
+
+    def _describe(self, value: Any, kind: type) -> Any:
+        if isinstance(value, list | tuple):
+            return [self.describe(item) for item in value]
+        if isinstance(value, dict):
+            return [[self.describe(key), self.describe(item)] for key, item in list(value.items())]
+        if isinstance(value, set | frozenset):
+            return sorted(digest(self.describe(item)) for item in value)
+        if isinstance(value, type):
+            return self._class(value)
+        if hasattr(kind, "__fingerprint__"):
+            return [kind.__name__, self.describe(value.__fingerprint__())]
+        if isinstance(value, types.FunctionType) and _is_users_file(value.__code__.co_filename):
+            return self._function(value)
+        if isinstance(value, types.MethodType):
+            return [self.describe(value.__func__), self.describe(value.__self__)]
+        if isinstance(value, functools.partial):
+            return self.describe([value.func, value.args, value.keywords])
+        if isinstance(value, Pattern):
+            return [value.pattern, value.flags]
+        if isinstance(value, Enum | PurePath) or kind.__module__ in ("datetime", "decimal", "uuid", "typing", "types"):
+            return repr(value) if kind is not types.SimpleNamespace else self.describe(vars(value))
+        if (wrapped := inspect.getattr_static(value, "__wrapped__", None)) is not None and callable(value):
+            return self.describe(value.__wrapped__ if inspect.isdatadescriptor(wrapped) else wrapped)
+        if inspect.isroutine(value) or isinstance(value, types.ModuleType):
+            return getattr(value, "__qualname__", value.__name__)
+        return self._instance(value, kind)
+
+    def _instance(self, value: Any, kind: type) -> Any:
+        """A library's object, such as a client, is known by its class alone, unless it is plain data."""
+        ours = kind.__module__.startswith("typed_evals.")
+        names = getattr(kind, "__dataclass_fields__", None) or getattr(kind, "__struct_fields__", None)
+        if kind.__module__ == "string":
+            names = vars(value)
+        elif _is_users_class(kind) or is_model_class(kind) or (ours and not names):
+            names = names or getattr(value, "__dict__", None) or getattr(kind, "__slots__", ())
+        elif not ours:
+            # An agent's own fields hold live state; its text and its model's name are what the user edits.
+            texts = {name: item for name, item in getattr(value, "__dict__", {}).items() if _is_prompt(name)}
+            return [kind.__name__, self.describe(texts)]
+        changed = _changed_by_methods(kind)
+        fields = {name: getattr(value, name, None) for name in names or () if name not in changed and name[:2] != "__"}
+        return [self._class(kind), self.describe(fields)]
+
+    def _name(self, value: Any) -> str:
+        name = base = value.__qualname__.rpartition("<locals>.")[2]
+        while name in self._named.values():
+            name = f"{base} ({len(self._named)})" if name == base else f"{name}'"
+        self._named[id(value)] = name
+        return name
+
+    def _class(self, kind: type) -> str:
+        if not _is_users_class(kind):
+            return kind.__name__
+        name = self._name(kind)
+        members = dict(_members(kind))
+        fields = {key: repr(field.annotation) for key, field in getattr(kind, "__pydantic_fields__", {}).items()}
+        self.parts[f"the class {name}"] = self.describe([members, fields])
+        return name
+
+    def _function(self, function: types.FunctionType) -> str:
+        name = self._name(function)
+        code, names, changed = _read_code(function.__code__)
+        self.parts[f"the code of {name}"] = [code, self.describe([function.__defaults__, function.__kwdefaults__])]
+        used = {key: function.__globals__[key] for key in names if key in function.__globals__}
+        for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            try:
+                used[key] = cell.cell_contents
+            except ValueError:
+                continue  # Not assigned yet.
+        for key, module in list(used.items()):
+            if isinstance(module, types.ModuleType) and _is_users_file(getattr(module, "__file__", None)):
+                used.update({f"{key}.{each}": vars(module)[each] for each in names if each in vars(module)})
+        for key, item in used.items():
+            if key not in changed:
+                self.parts[f"{key}, used by {name}"] = self.describe(item)
+        return name
+
+
+def _is_prompt(attribute: str) -> bool:
+    return attribute.lstrip("_") in ("instructions", "system_prompts", "template", "model", "model_name", "source")
+
+
+def _members(kind: type) -> Iterator[tuple[str, Any]]:
+    """The methods and plain constants that the user wrote in a class and its bases."""
+    changed = _changed_by_methods(kind)
+    for base in filter(_is_users_class, reversed(kind.__mro__)):
+        for key, item in vars(base).items():
+            function = getattr(item, "__func__", None) if isinstance(item, staticmethod | classmethod) else item
+            function = item.fget if isinstance(item, property) else function
+            if isinstance(function, types.FunctionType):
+                if key in ("__call__", "__init__", "__post_init__") or not key.startswith("__"):
+                    yield key, function
+            elif isinstance(item, str | int | float | list | tuple | dict) and key[0] != "_" and key not in changed:
+                yield key, item
+
+
+@functools.lru_cache(maxsize=1024)
+def _changed_by_methods(kind: type) -> frozenset[str]:
+    methods = (
+        item
+        for base in filter(_is_users_class, kind.__mro__)
+        for key, item in vars(base).items()
+        if isinstance(item, types.FunctionType) and key not in ("__init__", "__post_init__", "model_post_init")
+    )
+    return frozenset(name for method in methods for name in _read_code(method.__code__)[2])

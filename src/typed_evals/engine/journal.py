@@ -1,0 +1,20 @@
+"""What the engine needs of a run store."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from typed_evals.core.records import CaseResult, Check
+
+
+class Journal(Protocol):
+    """Any thread may call it. Nothing but `flush` touches the disk."""
+
+    def add(self, position: int, result: CaseResult) -> None:
+        """Keep a result, in place of an earlier one for the same case, variant and repeat."""
+        ...
+
+    def add_verdict(self, attempt: CaseResult, key: str, checks: Sequence[Check]) -> None: ...
+
+    def flush(self, *, wait: bool = True) -> None:
+        """Write what was added. Raises `StoreError`, and keeps it, if it cannot."""
+        ...

@@ -1,0 +1,170 @@
+"""The two kinds of worker. They differ only in how they call the user's code; `pipeline` is written once for both."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import inspect
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from typed_evals.core.loop import in_background, run_to_end
+from typed_evals.core.values import SCALARS
+from typed_evals.engine.cells import Cell
+from typed_evals.engine.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from typed_evals.engine.run import Run
+
+_PAUSE = 0.002
+_QUICK = 0.0002
+_QUICK_CALLS_TO_TRUST = 16
+
+
+class Abandoned(BaseException):
+    """Unwinds a worker whose cell has been given to another."""
+
+
+def is_async(function: Any) -> bool:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+class Worker(ABC):
+    """Pulls cells until none is left. The run abandons one that misses a deadline, and starts another."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.pipeline = Pipeline(run, self)
+        self.watched: list[tuple[float, object]] = []
+        """The deadline and name of the step in progress. Whoever removes it, the worker or the run, owns the cell."""
+        self.cell: Cell | None = None
+        self.abandoned = False
+        self.future: Future[Any] | None = None
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    async def invoke(self, function: Callable[[Any], Any], argument: Any, habit: object) -> Any:
+        """Call the user's code, sync or async. `habit` names code that may be trusted once it has always been quick."""
+
+    async def guarded(
+        self, step: object, timeout: float | None, function: Callable[[Any], Any], argument: Any, habit: object = None
+    ) -> Any:
+        """`invoke` under a deadline. The step raises `TimeoutError` when the next worker takes the cell up."""
+        if step in self.cell.overdue:  # type: ignore[union-attr]
+            raise TimeoutError(f"no answer within the deadline of {timeout:g} s")
+        self.watched.append((math.inf if timeout is None else perf_counter() + timeout, step))
+        try:
+            return await self.invoke(function, argument, habit)
+        finally:
+            try:
+                self.watched.pop()
+            except IndexError:
+                raise Abandoned from None
+
+    def reraise_if_fatal(self, error: BaseException) -> None:
+        """Anything else that the user's code raises, `SystemExit` too, concerns its own case only."""
+        if self.abandoned or isinstance(error, Abandoned | KeyboardInterrupt | GeneratorExit):
+            raise error
+
+    def abandon(self) -> None:
+        self.abandoned = True
+        if self.future is not None:
+            in_background(self.future.cancel)
+
+
+async def _awaited(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    """An exception travels as a value, since a `SystemExit` that reached the loop would end it."""
+    try:
+        return await awaitable, None
+    except BaseException as error:
+        return None, error
+
+
+class ThreadWorker(Worker):
+    """For sync tasks. It goes to the event loop only for code that is async."""
+
+    def start(self) -> None:
+        in_background(lambda: self.run.context.copy().run(self.work))
+
+    def work(self) -> None:
+        run, process = self.run, self.pipeline.process
+        with run.working(self):
+            while (cell := run.next_cell(self)) is not None:
+                while run.must_wait(cell):
+                    time.sleep(_PAUSE)
+                contextvars.copy_context().run(run_to_end, process(cell))
+
+    async def invoke(self, function: Callable[[Any], Any], argument: Any, habit: object) -> Any:
+        value = function(argument)
+        if type(value) in SCALARS or not inspect.isawaitable(value):
+            return value
+        self.future = self.run.scope.loop.start(_awaited, value)
+        value, error = self.future.result()
+        if error is not None:
+            raise error
+        return value
+
+
+class LoopWorker(Worker):
+    """For async tasks. Sync code goes to a thread, so that it cannot hold up the others and add to their latency."""
+
+    def start(self) -> None:
+        in_background(lambda: self.run.context.copy().run(self._enter_loop))
+
+    def _enter_loop(self) -> None:
+        """This waits for the loop, which a task may be blocking, so it has a thread of its own."""
+        try:
+            self.future = self.run.scope.loop.start(self.work)
+        except BaseException:
+            with self.run.working(self):
+                raise
+
+    async def work(self) -> None:
+        import anyio.lowlevel
+
+        run, process = self.run, self.pipeline.process
+        yielded = perf_counter()
+        with run.working(self):
+            while (cell := run.next_cell(self)) is not None:
+                while run.must_wait(cell):
+                    await anyio.sleep(_PAUSE)
+                await process(cell)
+                # Tasks that never suspend would starve the caller's other work on this loop.
+                if perf_counter() - yielded > 0.02:
+                    await anyio.lowlevel.checkpoint()
+                    yielded = perf_counter()
+
+    async def invoke(self, function: Callable[[Any], Any], argument: Any, habit: object) -> Any:
+        run = self.run
+        if habit is None:
+            direct = id(function) in run.async_tasks or is_async(function)
+            value = function(argument) if direct else await self._in_thread(function, argument)
+        elif run.quick_calls.get(habit, 0) >= _QUICK_CALLS_TO_TRUST:
+            value = self._timed(function, argument, habit)
+        else:
+            value = await self._in_thread(lambda given: self._timed(function, given, habit), argument)
+        return await value if inspect.isawaitable(value) else value
+
+    def _timed(self, function: Callable[[Any], Any], argument: Any, habit: object) -> Any:
+        started, quick_calls = perf_counter(), self.run.quick_calls
+        try:
+            return function(argument)
+        finally:
+            quick_calls[habit] = quick_calls.get(habit, 0) + 1 if perf_counter() - started < _QUICK else 0
+
+    async def _in_thread(self, function: Callable[[Any], Any], argument: Any) -> Any:
+        import anyio.to_thread
+
+        # The workers bound the threads already, and anyio's own limit of 40 would cap the concurrency.
+        limiter = self.run.scope.loop.resource("threads", lambda: anyio.CapacityLimiter(math.inf))
+        return await anyio.to_thread.run_sync(function, argument, abandon_on_cancel=True, limiter=limiter)
