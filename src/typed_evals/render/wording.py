@@ -1,0 +1,58 @@
+"""The words and figures that the exports and displays have in common."""
+
+from typed_evals.core.records import CaseResult, Check, RunInfo
+from typed_evals.stats.summary import Summary
+
+STATUS_WORDS = {
+    "passed": "✓ passed",
+    "failed": "✗ failed",
+    "error": "! error",
+    "unchecked": "? unchecked",
+    "not_run": "– not run",
+}
+
+
+def percent(share: float) -> str:
+    """Rounding never turns a few failures into 100%, nor a few passes into 0%."""
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
+
+
+def percent_range(interval: tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def rate_text(summary: Summary) -> str:
+    """The pass rate; while any result is ungraded, the range that it could still have."""
+    if summary.pass_rate_range is None:
+        return "–"
+    return percent_range(summary.pass_rate_range) if summary.ungraded else percent(summary.pass_rate_range[0])
+
+
+def title_of(result: CaseResult, info: RunInfo) -> str:
+    return result.name if info.repeat == 1 else f"{result.name} (repeat {result.repeat + 1})"
+
+
+def reason_of(result: CaseResult) -> str:
+    """Why a result did not pass; empty if it did."""
+    status = result.status
+    if status == "passed":
+        return ""
+    if status == "not_run":
+        return result.stop_reason or "the run stopped first"
+    if status == "unchecked":
+        return "no check gave a verdict"
+    reasons = [f"{check.name}: {_why(check)}" for check in result.checks if check.status == "failed"]
+    if result.error:
+        error = f"{result.error.source} error: {result.error.message}"
+        reasons = [error, *reasons] if status == "error" else [*reasons, error]
+    return "; ".join(reasons) or "the score is below the threshold"
+
+
+def _why(check: Check) -> str:
+    return check.reason or "; ".join(map(str, check.mismatches)) or "failed"
+
+
+def notes_of(info: RunInfo) -> list[str]:
+    """What every display must say of a run."""
+    stopped = [f"Stopped early: {info.stop_reason}"] if info.stop_reason else []
+    return [*stopped, *info.notes]
