@@ -1,0 +1,55 @@
+"""How a judge's answer, or a score from 0 to 1, becomes a result."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from typed_evals.core.errors import SetupError
+from typed_evals.core.evaluator import require_number
+from typed_evals.core.result import Result
+from typed_evals.core.values import to_text
+from typed_evals.core.verdict import describe_threshold, reaches
+from typed_evals.evaluators.judging.forms import REASON, Form, Unreadable, number, reasoned, yes_or_no
+
+VERDICT_FIELDS = reasoned(
+    {
+        "pass": yes_or_no("whether the requirement is met"),
+        "score": number("how fully it is met, from 0 for not at all to 1 for wholly", 0, 1),
+    }
+)
+
+
+def require_share(value: float | None, what: str = "threshold") -> None:
+    require_number(what, value, minimum=0)
+    if value is not None and value > 1:
+        raise SetupError(f"`{what}` must be from 0 to 1, as every score of this check is, not {value!r}.")
+
+
+def reason_of(answer: Mapping[str, Any]) -> str | None:
+    reason = answer.get(REASON)
+    return None if reason is None else to_text(reason)
+
+
+def scored(score: float, threshold: float | None, reason: str | None, **details: Any) -> Result:
+    """A score, which is a verdict too where there is a threshold."""
+    passed = None if threshold is None else reaches(score, threshold)
+    if threshold is not None and not passed:
+        reason = ": ".join(filter(None, (describe_threshold(score, threshold), reason)))
+    return Result(passed, score, reason=reason, details=details)
+
+
+def read_verdict(answer: Mapping[str, Any], threshold: float | None) -> Result:
+    """`pass` alone scores 1 or 0. A score alone needs a threshold. With both, each must agree to a pass."""
+    passed, score = answer.get("pass"), answer.get("score")
+    if passed is None and (score is None or threshold is None):
+        raise Unreadable("has no `pass`" + ("" if score is None else ", and no threshold is set for its `score`"))
+    score = float(passed is True) if score is None else score
+    if passed is False or threshold is None:
+        return Result(passed, score, reason=reason_of(answer))
+    return scored(score, threshold, reason_of(answer))
+
+
+@functools.lru_cache(maxsize=64)
+def verdict_form(threshold: float | None = None) -> Form[Result]:
+    """Asks for `{reason, pass, score}`."""
+    return Form(VERDICT_FIELDS, lambda answer: read_verdict(answer, threshold), optional=("pass", "score"))
