@@ -1,6 +1,5 @@
 """Sorts results into cases, clusters and slices."""
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import groupby
 from operator import attrgetter
@@ -11,7 +10,6 @@ from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult
 from typed_evals.core.values import shallow
-from typed_evals.stats.intervals import Clusters
 
 
 def by_case(results: Iterable[CaseResult]) -> Iterator[list[CaseResult]]:
@@ -43,15 +41,6 @@ def cluster_of(name: str, metadata: Any, key: str | None) -> Hashable:
     """A case with no value for the key is a cluster of its own."""
     value = None if key is None else metadata_value(metadata, key)
     return name if value is None or value is MISSING else canonical(value)
-
-
-def gather(values: Iterable[tuple[Hashable, float]]) -> Clusters:
-    """Sums the values of each cluster."""
-    sums: dict[Hashable, tuple[float, int]] = {}
-    for cluster, value in values:
-        total, size = sums.get(cluster, (0.0, 0))
-        sums[cluster] = (total + value, size + 1)
-    return Counter(sums.values())
 
 
 def label_of(value: Any) -> str:

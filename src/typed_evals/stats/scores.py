@@ -1,8 +1,20 @@
-"""The numbers that checks gave, by name."""
+"""The numbers in results: passes as 1 and 0, and what checks gave, by name."""
 
 from collections.abc import Iterable
 
 from typed_evals.core.records import CaseResult, Check
+
+GRADED = ("passed", "failed")
+
+
+def passes(results: Iterable[CaseResult]) -> tuple[float, ...]:
+    """1 or 0 for each graded result."""
+    return tuple([1.0 if result.status == "passed" else 0.0 for result in results if result.status in GRADED])
+
+
+def passes_at_worst(results: Iterable[CaseResult]) -> tuple[float, ...]:
+    """The same, with a 0 for each ungraded result."""
+    return tuple([1.0 if result.status == "passed" else 0.0 for result in results])
 
 
 def check_scores(result: CaseResult) -> dict[str, float]:

@@ -8,18 +8,8 @@ from functools import cached_property
 from typed_evals.core.errors import SetupError
 from typed_evals.core.records import NO_USAGE, CaseResult, ErrorSource, FailureKind, Usage
 from typed_evals.stats import grouping
-from typed_evals.stats.intervals import (
-    Clusters,
-    Estimate,
-    Interval,
-    Percentiles,
-    bounded_mean,
-    percentiles,
-    unbounded_mean,
-)
-from typed_evals.stats.scores import check_scores
-
-GRADED = ("passed", "failed")
+from typed_evals.stats.intervals import Estimate, Interval, Mean, Percentiles, Tally, bounded_mean, percentiles
+from typed_evals.stats.scores import GRADED, check_scores
 
 
 class Summary:
@@ -37,16 +27,16 @@ class Summary:
         self.errors_by_source: dict[ErrorSource, int] = {"provider": 0, "task": 0, "evaluator": 0}
         ungraded = {"error": 0, "unchecked": 0, "not_run": missing}
         self._passes_by_case = self._count(ungraded)
-        self.passed = sum(int(passes) * times for (passes, _), times in self._passes_by_case.items())
+        self.passed = sum(passes * times for (passes, _), times in self._passes_by_case.items())
         self.graded = sum(graded * times for (_, graded), times in self._passes_by_case.items())
         self.failed = self.graded - self.passed
         self.errors, self.unchecked, self.not_run = ungraded.values()
         self.ungraded = sum(ungraded.values())
         self.total = self.graded + self.ungraded
 
-    def _count(self, ungraded: dict[str, int]) -> Clusters:
+    def _count(self, ungraded: dict[str, int]) -> dict[tuple[int, int], int]:
         """The one pass that every report pays for, so it calls nothing and keeps nothing for each result."""
-        clusters: dict[tuple[float, int], int] = defaultdict(int)
+        clusters: dict[tuple[int, int], int] = defaultdict(int)
         name, passes, graded = None, 0, 0
         for case in self._cases:
             if case.name != name:
@@ -100,13 +90,23 @@ class Summary:
     @cached_property
     def interval(self) -> Interval:
         """Where the pass rate on further cases of this kind lies. With nothing graded, anywhere."""
-        if not self.graded:
-            return 0.0, 1.0
-        clusters = self._passes_by_case
-        if self._cluster_by is not None:
-            graded = (case for case in self._cases if case.status in GRADED)
-            clusters = grouping.gather((self._cluster(case), case.status == "passed") for case in graded)
-        return bounded_mean(clusters, binary=True).interval
+        if self._cluster_by is None:
+            tally = Tally()
+            for (passes, graded), times in self._passes_by_case.items():
+                tally.add(passes, graded, times)
+            estimate = bounded_mean(tally, binary=True) if self.graded else None
+        else:
+            estimate = self._mean((case, case.status == "passed") for case in self._cases if case.status in GRADED)
+        return estimate.interval if estimate else (0.0, 1.0)
+
+    def _new_mean(self) -> Mean:
+        return Mean(scattered=self._cluster_by is not None)
+
+    def _mean(self, values: Iterable[tuple[CaseResult, float]]) -> Estimate | None:
+        mean = self._new_mean()
+        for case, value in values:
+            mean.add(self._cluster(case), value)
+        return mean.estimate()
 
     def _cluster(self, case: CaseResult) -> Hashable:
         return grouping.cluster_of(case.name, case.metadata, self._cluster_by)
@@ -141,17 +141,17 @@ class Summary:
         return self._over_tries(k, lambda passes, tries: math.comb(passes, k) / math.comb(tries, k))
 
     def _over_tries(self, k: int, chance: Callable[[int, int], float]) -> Estimate | None:
-        chances, most = [], 0
+        mean, most = self._new_mean(), 0
         if not isinstance(k, int) or k < 1:
             raise SetupError(f"k must be a whole number from 1 up, not {k!r}.")
         for repeats in grouping.by_case(self._cases):
             most = max(most, len(repeats))
             passes = [each.status == "passed" for each in repeats if each.status in GRADED]
             if len(passes) >= k:
-                chances.append((self._cluster(repeats[0]), chance(sum(passes), len(passes))))
+                mean.add(self._cluster(repeats[0]), chance(sum(passes), len(passes)))
         if 0 < most < k:
             raise SetupError(f"k={k} needs {k} tries at each case, but the run made {most}. Run with repeat={k}.")
-        return bounded_mean(grouping.gather(chances)) if chances else None
+        return mean.estimate()
 
     @cached_property
     def flaky(self) -> list[str]:
@@ -163,16 +163,16 @@ class Summary:
     @cached_property
     def score(self) -> Estimate | None:
         """The mean of the results' own scores."""
-        return _mean([(self._cluster(case), case.score) for case in self._cases if case.score is not None])
+        return self._mean((case, case.score) for case in self._cases if case.score is not None)
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
         """The mean of each check's score, and of each metric that checks gave."""
-        values: dict[str, list[tuple[Hashable, float]]] = defaultdict(list)
+        means: dict[str, Mean] = defaultdict(self._new_mean)
         for case in self._cases:
             for name, score in check_scores(case).items():
-                values[name].append((self._cluster(case), score))
-        return {name: mean for name, found in values.items() if (mean := _mean(found))}
+                means[name].add(self._cluster(case), score)
+        return {name: estimate for name, mean in means.items() if (estimate := mean.estimate())}
 
     @cached_property
     def latency(self) -> Percentiles | None:
@@ -223,10 +223,3 @@ class Summary:
     def cache_hits(self) -> int:
         """Calls, of tasks and judges, that the cache answered."""
         return self.usage.cache_hits + self.judge_usage.cache_hits
-
-
-def _mean(values: Sequence[tuple[Hashable, float]]) -> Estimate | None:
-    if not values:
-        return None
-    clusters = grouping.gather(values)
-    return bounded_mean(clusters) if all(0 <= value <= 1 for _, value in values) else unbounded_mean(clusters)

@@ -1,0 +1,175 @@
+"""Turns a report, and perhaps a baseline, into a pass or a failure for CI."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TextIO, Unpack
+
+from typed_evals.core.errors import SetupError
+from typed_evals.core.evaluator import require_number
+from typed_evals.core.values import preview
+from typed_evals.core.verdict import reaches
+from typed_evals.stats.run import ReportLike, was_decided
+from typed_evals.stats.summary import Summary
+
+if TYPE_CHECKING:
+    from typed_evals.comparison import CompareOptions, Comparison
+
+PASSED, FAILED, INCOMPLETE = 0, 100, 101
+
+Rule = Literal[
+    "failed", "min_pass_rate", "worse", "critical", "only_regressions", "strict", "incomplete", "nothing_compared"
+]
+_CANNOT_TELL: tuple[Rule, ...] = ("incomplete", "nothing_compared")
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A rule that fired, and why."""
+
+    rule: Rule
+    message: str
+
+
+@dataclass(frozen=True)
+class GateResult:
+    findings: tuple[Finding, ...]
+    summary: Summary
+    comparison: Comparison | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.findings
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The names of the rules that fired."""
+        return list(dict.fromkeys(finding.rule for finding in self.findings))
+
+    @property
+    def exit_code(self) -> int:
+        """0 passed; 100 a wrong answer or a regression; 101 none of those, but the run could not tell."""
+        return PASSED if self.passed else INCOMPLETE if set(self.rules).issubset(_CANNOT_TELL) else FAILED
+
+    @property
+    def title(self) -> str:
+        return {PASSED: "Gate passed", FAILED: "Gate failed", INCOMPLETE: "Gate could not tell"}[self.exit_code]
+
+    @property
+    def message(self) -> str:
+        """One line that says which rules fired."""
+        reasons = "; ".join(finding.message for finding in self.findings)
+        return f"{self.title}: {reasons}." if reasons else f"{self.title}."
+
+    def assert_passed(self) -> None:
+        __tracebackhide__ = True
+        if not self.passed:
+            raise AssertionError(str(self))
+
+    def print(self, file: TextIO | None = None) -> None:
+        from typed_evals.render.blocks import print_text
+
+        print_text(str(self), file)
+
+    def to_markdown(self) -> str:
+        """A summary fit for a pull request."""
+        from typed_evals.render.comparison import gate_markdown
+
+        return gate_markdown(self)
+
+    def __str__(self) -> str:
+        from typed_evals.render.comparison import gate_text
+
+        return gate_text(self)
+
+    def __repr__(self) -> str:
+        return f"GateResult(exit_code={self.exit_code}, rules={self.rules})"
+
+
+def require_pass_rate(min_pass_rate: float | None) -> None:
+    """Refuse a minimum that is no rate. Front ends call it before they spend anything."""
+    require_number("min_pass_rate", min_pass_rate, minimum=0)
+    if min_pass_rate is not None and min_pass_rate > 1:
+        raise SetupError(f"`min_pass_rate` must be between 0 and 1, not {min_pass_rate:g}. For 90%, write 0.9.")
+
+
+def check_gate(
+    report: ReportLike,
+    baseline: ReportLike | None = None,
+    *,
+    min_pass_rate: float | None = None,
+    strict: bool = False,
+    **options: Unpack[CompareOptions],
+) -> GateResult:
+    """With neither a baseline nor a minimum, every result must pass. `strict` fails on any regressed case."""
+    require_pass_rate(min_pass_rate)
+    summary, comparison = report.summary, None
+    findings: list[Finding] = []
+    unrun = 0 if was_decided(report.info) else summary.not_run
+    if baseline is not None:
+        from typed_evals.comparison import compare
+
+        comparison = compare(report, baseline, **options)
+        for part in comparison.parts:
+            prefix = f"in variant {preview(part.variant)}, " if comparison.variants else ""
+            findings += (Finding(rule, prefix + message) for rule, message in _regressions(part, strict))
+    if min_pass_rate is not None:
+        findings += _below_minimum(summary, summary.errors + summary.unchecked + unrun, min_pass_rate)
+    elif baseline is None and summary.failed:
+        findings.append(Finding("failed", f"{summary.failed:,} of {summary.total:,} failed"))
+    findings += (Finding("incomplete", message) for message in _gaps(report, unrun))
+    return GateResult(tuple(findings), summary, comparison)
+
+
+def _regressions(comparison: Comparison, strict: bool) -> Iterator[tuple[Rule, str]]:
+    change = comparison.pass_rate
+    if change is None:
+        yield "nothing_compared", "no case was graded in both this run and the baseline"
+    elif change.verdict == "worse":
+        yield "worse", f"the pass rate is worse than the baseline's ({change.before:.1%} to {change.after:.1%})"
+    elif comparison.broken and not comparison.fixed and change.delta <= 0:
+        # A small suite can never reach significance. Cases that merely wobble between repeats are left to the test.
+        went = "regressed and none improved"
+        if comparison.improved or comparison.regressed != comparison.broken:
+            went = "went from always passing to always failing, and none the other way"
+        yield "only_regressions", f"{_cases(comparison.broken)} {went} ({_some(comparison.broken)})"
+    if critical := comparison.critical_regressed:
+        yield "critical", f"{_cases(critical, 'critical ')} regressed ({_some(critical)})"
+    if strict and (regressed := comparison.regressed):
+        yield "strict", f"{_cases(regressed)} regressed, and the strict gate allows none ({_some(regressed)})"
+
+
+def _below_minimum(summary: Summary, unknown: int, minimum: float) -> Iterator[Finding]:
+    """An outage is no wrong answer: it fires only if no outcome of the unknown results could reach the minimum."""
+    count = summary.graded + unknown
+    if count and not reaches(best := (summary.passed + unknown) / count, minimum):
+        rate = f"{'at most ' if unknown else ''}{best * 100:.4g}% ({summary.passed:,} passed of {count:,})"
+        yield Finding("min_pass_rate", f"the pass rate is {rate}, below the minimum of {minimum * 100:g}%")
+
+
+def _gaps(report: ReportLike, unrun: int) -> Iterator[str]:
+    summary, info = report.summary, report.info
+    counts = {
+        "error" if summary.errors == 1 else "errors": summary.errors,
+        "unchecked": summary.unchecked,
+        "not run": unrun,
+    }
+    if gaps := [f"{count:,} {what}" for what, count in counts.items() if count]:
+        yield f"{', '.join(gaps)} of {summary.total:,}"
+    elif not summary.total:
+        yield "the report has no cases"
+    elif info.planned is None and not info.finished and not was_decided(info):
+        yield "the run stopped before the end of its cases"
+
+
+def _cases(names: Sequence[str], kind: str = "") -> str:
+    return f"{len(names):,} {kind}case{'' if len(names) == 1 else 's'}"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join([*map(preview, names[:_NAMES_SHOWN]), *["..."] * (len(names) > _NAMES_SHOWN)])

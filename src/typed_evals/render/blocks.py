@@ -1,0 +1,64 @@
+"""Short documents that read the same in a terminal and in Markdown. All their text is taken to be the user's."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TextIO
+
+from typed_evals.render.text import Cleaner
+
+_LONGEST_CELL, _LONGEST_PARAGRAPH = 160, 2000
+_LIST_OR_RULE = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= ))")
+
+
+class Heading(NamedTuple):
+    text: str
+    level: int = 3
+
+
+class Paragraph(NamedTuple):
+    text: str
+
+
+class Table(NamedTuple):
+    headings: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+Block = Heading | Paragraph | Table
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    clean = Cleaner()
+    lines: list[str] = []
+    for block in blocks:
+        if isinstance(block, Table):
+            rows = [[clean.line(cell, _LONGEST_CELL) for cell in row] for row in (block.headings, *block.rows)]
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            padded = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+            lines += ["", *padded, ""]
+        else:
+            lines.append(clean.line(block.text, _LONGEST_PARAGRAPH))
+    return "\n".join(lines).strip().replace("\n\n\n", "\n\n")
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    clean = Cleaner()
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table):
+            rows = (block.headings, ["---"] * len(block.headings), *block.rows)
+            cells = ([clean.markdown(cell, _LONGEST_CELL) for cell in row] for row in rows)
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in cells))
+        elif isinstance(block, Heading):
+            parts.append(f"{'#' * block.level} {clean.markdown(block.text, _LONGEST_CELL)}")
+        else:
+            parts.append(_LIST_OR_RULE.sub(r"\1\\\2", clean.markdown(block.text, _LONGEST_PARAGRAPH)))
+    return "\n\n".join(parts) + "\n"
+
+
+def print_text(text: str, file: TextIO | None = None) -> None:
+    """What the stream's encoding lacks is spelt out, so that a name in Chinese cannot crash a gate."""
+    stream = file or sys.stdout
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)

@@ -1,0 +1,37 @@
+"""What the statistics need of a report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.stats.summary import Summary
+
+
+class ReportLike(Protocol):
+    @property
+    def info(self) -> RunInfo: ...
+
+    @property
+    def cases(self) -> Sequence[CaseResult]: ...
+
+    @property
+    def summary(self) -> Summary: ...
+
+
+@dataclass(frozen=True)
+class RunRecords:
+    """A report for the layers that cannot import `EvaluationReport`."""
+
+    info: RunInfo
+    cases: Sequence[CaseResult]
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(self.cases, missing=max(0, (self.info.planned or 0) - len(self.cases)))
+
+
+def was_decided(info: RunInfo) -> bool:
+    """Whether `stop_when_decided` ended the run, so that its unrun cases are no fault."""
+    return bool(info.decision and info.decision.get("decided"))
