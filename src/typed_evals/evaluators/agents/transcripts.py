@@ -41,6 +41,7 @@ class ToolUse(Struct, omit_defaults=True):
     result: Any = MISSING
     failed: bool = False
     id: str | None = None
+    span_name: str | None = None
 
 
 class Transcript(Struct):
@@ -139,7 +140,7 @@ class _Reader:
 
     def read(self, value: Any) -> bool:
         if items := _items(value):
-            return any([self._item(_fields(item)) for item in items])
+            return sum(self._item(_fields(item)) for item in items) > 0
         fields = _fields(value)
         if _role(fields) is None:
             if any(type(shallow(fields.get(key))) is list for key in _CALL_LISTS):
@@ -173,7 +174,7 @@ class _Reader:
             self._call(_fields(fields["function_call"]))
         parts = [_fields(part) for part in _items(_first(fields, ("parts", "content")))]
         # LangChain repeats the calls that it lists among the content.
-        has_parts = not listed and any([self._part(part) for part in parts])
+        has_parts = not listed and sum(map(self._part, parts)) > 0
         if role in ("tool", "function") and not has_parts:
             self._result(fields)
 

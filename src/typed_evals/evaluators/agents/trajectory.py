@@ -1,0 +1,182 @@
+"""Finds what an agent did: in its spans, in a transcript, or in the replies that it got through `Model`."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Literal, get_args
+
+from typed_evals.core.context import EvaluatorContext
+from typed_evals.core.errors import EvaluatorError, SetupError
+from typed_evals.core.evaluator import Evaluator
+from typed_evals.core.missing import MISSING
+from typed_evals.core.values import clip
+from typed_evals.evaluators.agents.span_tree import SpanNode, SpanTree
+from typed_evals.evaluators.agents.transcripts import (
+    ToolUse,
+    Transcript,
+    parse_arguments,
+    read_transcript,
+    recorded_transcript,
+)
+
+Context = EvaluatorContext[Any, Any, Any]
+Source = Literal["spans", "transcript", "model"]
+
+_NAME_KEYS = (
+    *("gen_ai.tool.name", "tool.name", "tool_name", "tool", "function.name", "function_name", "ai.toolCall.name"),
+    *("agent.tool_name", "agent.tool", "agent.toolName", "codex.mcp.tool"),
+)
+_ARGUMENT_KEYS = (
+    *(
+        prefix + suffix
+        for prefix in ("gen_ai.tool.call.", "gen_ai.tool.", "tool.", "tool_", "function.", "function_", "ai.toolCall.")
+        for suffix in ("arguments", "args", "input")
+    ),
+    *("agent.tool.args", "agent.tool.arguments", "agent.tool.input", "codex.mcp.args", "codex.mcp.arguments"),
+    *("codex.mcp.input", "input.value", "args", "arguments", "input"),
+)
+_RESULT_KEYS = ("gen_ai.tool.call.result", "tool_response", "tool.output", "ai.toolCall.result", "output.value")
+_ADVICE = {
+    "spans": "instrument the agent and call `logfire.configure()`",
+    "transcript": "return its messages or pass them to `record_transcript`",
+    "model": "call its model through `Model`",
+}
+
+
+def attribute(span: SpanNode, keys: Sequence[str]) -> Any:
+    """The first of these attributes that the span has."""
+    return next((span.attributes[key] for key in keys if key in span.attributes), MISSING)
+
+
+def is_agent_run(span: SpanNode) -> bool:
+    return attribute(span, ("gen_ai.operation.name", "openinference.span.kind")) in ("invoke_agent", "AGENT")
+
+
+def tool_use_of(span: SpanNode) -> ToolUse | None:
+    """The call that a span stands for, if it is one of a tool that ran."""
+    name = attribute(span, _NAME_KEYS)
+    if not (isinstance(name, str) and name.strip()) or "pydantic_ai.tool.deferral.name" in span.attributes:
+        return None
+    if str(span.attributes.get("logfire.msg", span.name)).startswith("running output function"):
+        return None
+    if any(attribute(outer, _NAME_KEYS) == name for outer in span.walk_up(is_agent_run)):
+        return None  # Another layer's view of the same call, such as an MCP client's.
+    arguments, result = attribute(span, _ARGUMENT_KEYS), attribute(span, _RESULT_KEYS)
+    call_id = span.attributes.get("gen_ai.tool.call.id")
+    return ToolUse(name.strip(), parse_arguments(arguments), result, span.status == "error", call_id, span.name)
+
+
+def transcript_of(ctx: Context) -> Transcript | None:
+    return recorded_transcript(ctx.attributes) or read_transcript(ctx.output) or read_transcript(ctx.raw_output)
+
+
+def _from_spans(ctx: Context, trusted: bool) -> list[ToolUse] | None:
+    tree = SpanTree(ctx.spans or ())
+    calls = [call for span in tree if (call := tool_use_of(span))]
+    # Spans of HTTP requests alone say nothing: the agent that made them may not be instrumented.
+    return calls if calls or tree.any(is_agent_run) or (trusted and len(tree)) else None
+
+
+def _from_transcript(ctx: Context, trusted: bool) -> list[ToolUse] | None:
+    transcript = transcript_of(ctx)
+    return transcript.calls if transcript else [] if trusted and ctx.output == [] else None
+
+
+def _from_model(ctx: Context, trusted: bool) -> list[ToolUse] | None:
+    return [ToolUse(call.name, call.arguments, id=call.id) for call in ctx.tool_calls] if ctx.calls else None
+
+
+_READERS: dict[str, Callable[[Context, bool], list[ToolUse] | None]] = {
+    "spans": _from_spans,
+    "transcript": _from_transcript,
+    "model": _from_model,
+}
+
+
+def tool_calls_of(ctx: EvaluatorContext[Any, Any, Any], source: Source | None = None) -> list[ToolUse]:
+    """The agent's tool calls in order, from the first source that shows any.
+
+    Raises `EvaluatorError` if no source saw the agent at work, since that is not the same as no calls.
+    """
+    sources = [source] if source else list(_READERS)
+    was_seen = False
+    for name in sources:
+        if calls := _READERS[name](ctx, source is not None):
+            return calls
+        was_seen = was_seen or calls is not None
+    if not was_seen:
+        raise no_trace(sources)
+    return []
+
+
+def no_trace(sources: Sequence[str] = tuple(_ADVICE)) -> EvaluatorError:
+    advice = ", or ".join(_ADVICE[name] for name in sources)
+    return EvaluatorError(f"There is no trace of what the agent did. To give one, {advice}.")
+
+
+@dataclass(frozen=True)
+class ToolCheck(Evaluator[object, object, object]):
+    """The base of the checks that read an agent's tool calls."""
+
+    inline: ClassVar[bool] = True
+    needs_spans: ClassVar[bool] = True
+
+    _: KW_ONLY
+    source: Source | None = None
+    evaluation_name: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.source is not None:
+            require_choice("source", self.source, Source)
+
+    def calls(self, ctx: Context, include_failed: bool) -> list[ToolUse]:
+        return [call for call in tool_calls_of(ctx, self.source) if include_failed or not call.failed]
+
+
+@functools.lru_cache(maxsize=1024)
+def _wildcards(pattern: str) -> re.Pattern[str]:
+    first, *rest = (re.escape(part).replace(r"\?", ".") for part in pattern.split("*"))
+    # Atomic groups take each part where it first fits, so that many stars cannot make matching slow.
+    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
+    return re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.IGNORECASE | re.DOTALL)
+
+
+def fits(pattern: str, *names: str | None) -> bool:
+    """Whether any name matches, in either case. `*` stands for any text and `?` for one character."""
+    return any(name is not None and _wildcards(pattern).fullmatch(name) for name in names)
+
+
+def listed(names: Sequence[str]) -> str:
+    return clip(", ".join(names), 300) or "none"
+
+
+def require_choice(what: str, value: object, literal: Any) -> None:
+    if value not in get_args(literal):
+        raise SetupError(f"`{what}` must be one of {', '.join(map(repr, get_args(literal)))}, not {value!r}.")
+
+
+def require_names(what: str, value: object) -> None:
+    if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
+        raise SetupError(f'`{what}` must be a list of names, such as ["search"], not {value!r}.')
+
+
+def require_count(what: str, value: object, *, minimum: int = 0) -> None:
+    if type(value) is not int or value < minimum:
+        raise SetupError(f"`{what}` must be a whole number of at least {minimum}, not {value!r}.")
+
+
+def require_range(least: int | None, most: int | None) -> None:
+    if least is None and most is None:
+        raise SetupError("Give a minimum or a maximum: without one, every count would pass.")
+    for what, bound in (("minimum", least), ("maximum", most)):
+        if bound is not None:
+            require_count(what, bound)
+    if least is not None and most is not None and least > most:
+        raise SetupError(f"No count can be at least {least} and at most {most}. Lower the minimum.")
+
+
+def count_within(count: int, least: int | None, most: int | None) -> tuple[bool, str]:
+    """Whether a count is in range, and that range in words."""
+    bounds = [f"{words} {bound}" for words, bound in (("at least", least), ("at most", most)) if bound is not None]
+    return (least or 0) <= count and (most is None or count <= most), f"expected {' and '.join(bounds)}"
