@@ -1,51 +1,146 @@
 """A function of the user's, in any language, that takes and returns JSON data."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Literal, Self
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
 
 from typed_evals.core.errors import TypedEvalsError
+from typed_evals.core.values import encodable, to_json_data
+from typed_evals.promptfoo.location import Where
+from typed_evals.promptfoo.templating.values import to_js_json
 
 Language = Literal["python", "javascript", "ruby"]
+Mode = Literal["load", "call", "change"]
+"""`change` also reports the arguments as the function left them."""
+
+TIME_LIMIT_VARIABLE = "TYPED_EVALS_SCRIPT_TIMEOUT"
+_HANGS_TO_GIVE_UP = 3
 
 
 class ScriptError(TypedEvalsError):
     """A script threw, hung or took its interpreter down. Python in this process raises its own exceptions instead."""
 
 
-@dataclass(frozen=True)
-class Source:
-    """Which function: one in a file, or a body that was written in the config."""
+class ScriptHung(ScriptError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"no answer within {seconds:g} s. To allow more, set {TIME_LIMIT_VARIABLE}.")
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """Which function: one in a file or an npm package, or a body that was written in the config."""
 
     language: Language
-    path: Path | None = None
+    path: str | None = None
+    package: str | None = None
     function: str | None = None
     body: str | None = None
     parameters: tuple[str, ...] = ()
     method: str | None = None
-    construct: Sequence[Any] = ()
-
-    def with_method(self, method: str, construct: Sequence[Any]) -> Self:
-        return replace(self, method=method, construct=construct)
+    construct: str | None = None
+    """The arguments, as JSON, with which a class is constructed before its `method` is called."""
 
 
-class Script(ABC):
+class Runtime(Protocol):
+    def run(self, source: Source, mode: Mode, arguments: tuple[Any, ...], time_limit: float | None) -> Any:
+        """The function's result; with `change`, a pair of that and the arguments. Any thread may call it."""
+        ...
+
+
+def to_wire(data: Any) -> str:
+    """JSON that every interpreter reads."""
+    try:
+        return json.dumps(data, allow_nan=False, default=to_json_data)
+    except (ValueError, TypeError):
+        return encodable(to_js_json(to_json_data(data)))
+
+
+def result_of(reply: dict[str, Any], mode: Mode) -> Any:
+    if "error" in reply:
+        raise ScriptError(reply["error"])
+    return (reply.get("result"), reply["arguments"]) if mode == "change" else reply.get("result")
+
+
+def wait_for(value: Any) -> Any:
+    """From a thread with no event loop: the value, awaited if need be."""
+    if not isinstance(value, Awaitable):
+        return value
+    from typed_evals.core.loop import EventLoop
+    from typed_evals.core.scope import current_recorder
+
+    async def awaited() -> Any:
+        return await value
+
+    recorder = current_recorder.get()
+    return (recorder.scope.loop if recorder else EventLoop()).call(awaited)
+
+
+class Script:
     """Making one runs nothing. Any thread may call it."""
 
-    @abstractmethod
+    def __init__(
+        self, source: Source, name: str, where: Where, runtime: Callable[[], Runtime], time_limit: float | None
+    ) -> None:
+        self.source, self.name, self.where, self.time_limit = source, name, where, time_limit
+        self._find_runtime = runtime
+        self._runtime: Runtime | None = None
+        self._is_prepared = False
+        self._hangs = 0
+
+    def __fingerprint__(self) -> Any:
+        from pathlib import Path
+
+        source = self.source
+        code = Path(source.path).read_bytes() if source.path else source.body or source.package
+        return [code, source.function, source.method, source.construct]
+
     def prepare(self) -> None:
         """Load it now, so that a syntax error or a missing function is a `SetupError` before any paid call."""
+        if not self._is_prepared:
+            try:
+                self._run("load", ())
+            except ScriptError as error:
+                raise self.where.error(str(error)) from None
+            self._is_prepared = True
 
-    @abstractmethod
     def __call__(self, *arguments: Any) -> Any:
         """Blocks. An async Python function in this process gives an awaitable, which the engine knows how to await."""
+        return self._run("call", arguments)
 
-    @abstractmethod
     def call_sync(self, *arguments: Any) -> Any:
         """Never gives an awaitable. Not for the event loop's thread."""
+        return wait_for(self(*arguments))
 
-    @abstractmethod
     def call_changing(self, *arguments: Any) -> tuple[Any, list[Any]]:
         """As `call_sync`, with the arguments as the function left them."""
+        result, changed = self._run("change", arguments)
+        return wait_for(result), changed
+
+    def _run(self, mode: Mode, arguments: tuple[Any, ...]) -> Any:
+        if self._hangs >= _HANGS_TO_GIVE_UP:
+            raise ScriptError(f"{self.name}: not called, since it has hung {self._hangs} times in a row.")
+        try:
+            self._runtime = self._runtime or self._find_runtime()
+            result = self._runtime.run(self.source, mode, arguments, self.time_limit)
+        except ScriptError as error:
+            self._hangs = self._hangs + 1 if isinstance(error, ScriptHung) else 0
+            raise ScriptError(f"{self.name}: {error}") from None
+        self._hangs = 0
+        return result
+
+
+class Transform(Script):
+    """A script that must give a value: one that forgot to `return` would make every answer look wrong."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        result = super().__call__(*arguments)
+        return self._awaited(result) if isinstance(result, Awaitable) else self._given(result)
+
+    async def _awaited(self, result: Awaitable[Any]) -> Any:
+        return self._given(await result)
+
+    def _given(self, result: Any) -> Any:
+        if result is None:
+            raise ScriptError(f"{self.name}: the transform gave no value. Code of several lines needs a `return`.")
+        return result
