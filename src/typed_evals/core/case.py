@@ -6,18 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
-from typing_extensions import TypeVar
-
 from typed_evals.core.errors import DatasetError
 from typed_evals.core.missing import MISSING, Missing
-from typed_evals.core.records import FailureKind
+from typed_evals.core.records import FailureKind, InputsT_co, MetadataT_co, OutputT_co
 
 if TYPE_CHECKING:
     from typed_evals.core.evaluator import EvaluatorLike
-
-InputsT_co = TypeVar("InputsT_co", default=Any, covariant=True)
-OutputT_co = TypeVar("OutputT_co", default=Any, covariant=True)
-MetadataT_co = TypeVar("MetadataT_co", default=Any, covariant=True)
 
 
 @dataclass(frozen=True, kw_only=True)

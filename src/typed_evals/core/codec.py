@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from typed_evals.core.encoding import decode, encode
+from typed_evals.core.encoding import canonical, decode, encode
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, Check, ModelCall, RunInfo
 from typed_evals.core.secrets import known_secrets, scrub_data
@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 _to_json = msgspec.json.Encoder().encode
 _SAME_IN_JSON = frozenset({bool, type(None), type(MISSING)})
+_AS_RETURNED = (("output", "output_classes"),)
+_AS_PARSED = (("raw_output", "output_classes"), ("output", "parsed_classes"))
 
 
 def _each(convert: Convert, values: dict[str, Any]) -> dict[str, Any]:
@@ -83,10 +85,12 @@ def _map_result(convert: Convert, result: CaseResult, **changes: Any) -> CaseRes
 
 
 def _pack(result: CaseResult) -> CaseResult:
-    classes = dict.fromkeys(result.output_classes)
-    returned = "output" if result.raw_output is MISSING else "raw_output"
-    value = getattr(result, returned)
-    changes = {returned: value if value is MISSING else encode(value, classes), "output_classes": tuple(classes)}
+    changes: dict[str, Any] = {}
+    for field, noted_in in _AS_RETURNED if result.raw_output is MISSING else _AS_PARSED:
+        if (value := getattr(result, field)) is not MISSING:
+            classes = dict.fromkeys(getattr(result, noted_in))
+            changes[field] = encode(value, classes)
+            changes[noted_in] = tuple(classes)
     if result.metrics:
         changes["metrics"] = {str(key): float(value) for key, value in result.metrics.items() if math.isfinite(value)}
     return _map_result(encode, result, **changes)
@@ -108,15 +112,25 @@ class RecordWriter:
         self._needles = [_to_json(encodable(secret))[1:-1] for secret in self._secrets]
 
     def result(self, result: CaseResult) -> bytes:
-        return self._json(result if _is_plain(result) else _pack(result))
+        return self.json(result if _is_plain(result) else _pack(result))
 
     def checks(self, checks: Sequence[Check]) -> bytes:
-        return self._json(_map_checks(encode, checks))
+        return self.json(_map_checks(encode, checks))
 
     def info(self, info: RunInfo) -> bytes:
-        return self._json(_map_info(encode, info))
+        return self.json(_map_info(encode, info))
 
-    def _json(self, record: Any) -> bytes:
+    def cell(self, result: CaseResult) -> bytes:
+        """A key for the result's case, variant and repeat, equal for a live result and its stored copy."""
+        return self.json([result.name, result.variant, result.repeat])
+
+    def is_same(self, stored: Any, live: Any) -> bool:
+        """Whether a value is what was stored, but for the secrets that were scrubbed from it."""
+        before = canonical(stored)
+        return before == canonical(live) or before == canonical(decode(scrub_data(encode(live), self._secrets)))
+
+    def json(self, record: Any) -> bytes:
+        """Any records or JSON data."""
         try:
             written = _to_json(record)
         except UnicodeEncodeError:
@@ -141,9 +155,9 @@ def read_result(written: bytes | msgspec.Raw) -> CaseResult:
     return _map_result(decode, result) if b'"$type"' in bytes(written) else result
 
 
-def read_checks(written: bytes) -> tuple[Check, ...]:
+def read_checks(written: str | bytes) -> tuple[Check, ...]:
     return _map_checks(decode, msgspec.json.decode(written, type=list[Check]))
 
 
-def read_info(written: bytes | msgspec.Raw) -> RunInfo:
+def read_info(written: str | bytes | msgspec.Raw) -> RunInfo:
     return _map_info(decode, msgspec.json.decode(written, type=RunInfo))

@@ -1,12 +1,14 @@
 """What an evaluator sees."""
 
-from typing import Any, Generic, Self
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 from msgspec import Struct, structs
 
-from typed_evals.core.case import InputsT_co, MetadataT_co, OutputT_co
 from typed_evals.core.missing import MISSING, Missing
-from typed_evals.core.records import NO_USAGE, ModelCall, ToolCall, Usage
+from typed_evals.core.records import NO_USAGE, InputsT_co, MetadataT_co, ModelCall, OutputT_co, ToolCall, Usage
+
+if TYPE_CHECKING:
+    from typed_evals.core.span_tree import SpanTree
 
 
 class EvaluatorContext(Struct, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=True):
@@ -38,6 +40,13 @@ class EvaluatorContext(Struct, Generic[InputsT_co, OutputT_co, MetadataT_co], fr
     def tool_calls(self) -> tuple[ToolCall, ...]:
         """The tool calls in the replies that the task got through `Model`."""
         return tuple(tool_call for call in self.calls for tool_call in call.tool_calls)
+
+    @property
+    def span_tree(self) -> "SpanTree":
+        """The task's spans, to query. Raises `EvaluatorError` if none were captured."""
+        from typed_evals.core.span_tree import SpanTree
+
+        return SpanTree.of(self.spans)
 
     def replace(self, **changes: Any) -> Self:
         return structs.replace(self, **changes)

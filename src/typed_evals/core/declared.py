@@ -62,10 +62,11 @@ class DeclaredType:
                 raise SetupError(f"{type_name(self.annotation)} cannot be checked at run time: {error}") from error
         return self._validator.validate_python(values, **settings)
 
-    def restore(self, stored: CaseResult) -> Any:
-        """What the task returned, rebuilt from a stored result; `MISSING` if that cannot be done exactly."""
-        data = stored.output if stored.raw_output is MISSING else stored.raw_output
-        classes = stored.output_classes
+    def restore(self, stored: CaseResult, *, parsed: bool = False) -> Any:
+        """What the task returned, or what `parse` made of it, from a stored result. `MISSING` if it is not exact."""
+        data, classes = stored.output, stored.output_classes
+        if stored.raw_output is not MISSING:
+            data, classes = (data, stored.parsed_classes) if parsed else (stored.raw_output, classes)
         if INEXACT in classes or SCRUBBED.encode() in (written := canonical(data)):
             return MISSING
         if not classes:

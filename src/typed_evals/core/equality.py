@@ -40,12 +40,12 @@ class Comparer:
     from_json: bool = False
     """The actual value was read from JSON, so a date, a set or a key that is a number comes in its JSON form."""
 
-    def differences(self, expected: Any, actual: Any) -> list[Mismatch]:
+    def differences(self, expected: Any, actual: Any, path: str = "") -> list[Mismatch]:
         """Every place where the two differ; empty if they are equal."""
         if type(expected) is type(actual) and type(expected) in SCALARS and expected == actual:
             return []
         found: list[Mismatch] = []
-        self._compare(expected, actual, "", found)
+        self._compare(expected, actual, path, found)
         if len(found) <= MOST_MISMATCHES:
             return found
         by_kind = ([each for each in found if each.kind == kind] for kind in ("format", "unknown", "meaning"))

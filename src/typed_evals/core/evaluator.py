@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias
 
 from msgspec.structs import replace
 from typing_extensions import TypeVar
@@ -33,11 +33,14 @@ MetadataT = TypeVar("MetadataT", default=Any)
 class Evaluator(ABC, Generic[InputsT_contra, OutputT_contra, MetadataT_contra]):
     """Grades one output. It keeps no state between cases; make it a dataclass to name it in a dataset file."""
 
-    inline: ClassVar[bool] = False
+    inline: bool = False
     """True if `evaluate` is quick, synchronous, calls no model and changes nothing. It then runs with no guard."""
 
-    needs_spans: ClassVar[bool] = False
-    """True if it reads `ctx.spans`, which are captured only when some evaluator asks."""
+    needs_spans: bool = False
+    """True if it reads `ctx.spans`, which are captured only when some evaluator may ask."""
+
+    time_limit: float | None = None
+    """Seconds, for an evaluator that should be given up on sooner than the run's `evaluator_timeout`."""
 
     @abstractmethod
     def evaluate(

@@ -17,7 +17,13 @@ class Grader(Protocol):
         """The checks of these evaluators, in order. One that crashes or hangs gives a check with an error."""
         ...
 
-    async def call(self, function: Callable[[Any], Any | Awaitable[Any]], argument: Any, habit: object = None) -> Any:
+    async def call(
+        self,
+        function: Callable[[Any], Any | Awaitable[Any]],
+        argument: Any,
+        habit: object = None,
+        time_limit: float | None = None,
+    ) -> Any:
         """Run other code of the user's, sync or async, under the evaluators' deadline. Its exception passes on.
 
         `habit` is a key for that code: once it has always been quick, it is spared the hop to a thread.

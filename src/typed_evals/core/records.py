@@ -5,11 +5,16 @@ Fields are part of the report format, so a new one needs a default.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Any, Generic, Literal
 
 from msgspec import Struct
+from typing_extensions import TypeVar
 
 from typed_evals.core.missing import MISSING
+
+InputsT_co = TypeVar("InputsT_co", default=Any, covariant=True)
+OutputT_co = TypeVar("OutputT_co", default=Any, covariant=True)
+MetadataT_co = TypeVar("MetadataT_co", default=Any, covariant=True)
 
 Status = Literal["passed", "failed", "error", "unchecked", "not_run"]
 CheckStatus = Literal["passed", "failed", "error", "unchecked", "not_run", "skipped"]
@@ -133,7 +138,7 @@ def walk_checks(checks: Iterable[Check]) -> Iterator[Check]:
             yield from walk_checks(check.children)
 
 
-class CaseResult(Record, frozen=True):
+class CaseResult(Record, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=True):
     """One attempt at one case. Values are the user's own objects in a live report, and plain data in a loaded one."""
 
     name: str
@@ -141,10 +146,11 @@ class CaseResult(Record, frozen=True):
     repeat: int
     """Counted from 0."""
     status: Status
-    inputs: Any = None
-    expected_output: Any = MISSING
-    metadata: Any = None
-    output: Any = MISSING
+    inputs: InputsT_co | Any = None
+    expected_output: OutputT_co | Any = MISSING
+    metadata: MetadataT_co | Any = None
+    output: OutputT_co | Any = MISSING
+    """`MISSING` if the task gave none, and what it gave if that did not parse or fit the type."""
     duration: float = 0.0
     score: float | None = None
     checks: tuple[Check, ...] = ()
@@ -166,6 +172,8 @@ class CaseResult(Record, frozen=True):
     """Why the case is `not_run`."""
     output_classes: tuple[str, ...] = ()
     """In a stored result, the classes that the task's output was made of, so that it can be rebuilt."""
+    parsed_classes: tuple[str, ...] = ()
+    """The same for what `parse` made of it."""
 
     @property
     def usage(self) -> Usage:

@@ -6,13 +6,16 @@ import threading
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from msgspec import Struct
 
 from typed_evals.core.errors import RunStopped
 from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import ModelCall
+
+if TYPE_CHECKING:
+    from typed_evals.core.tracer import Tracer
 
 T = TypeVar("T")
 
@@ -26,6 +29,7 @@ class RunScope:
     budget: Any = None
     cache: Any = None
     loop: EventLoop = field(default_factory=EventLoop)
+    tracer: Tracer | None = None
     stop_reason: str | None = None
     """Once set, no new case starts."""
     interrupted: bool = False

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from typed_evals.core.case import Case
-from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.core.records import CaseResult, ModelCall, RunInfo
 from typed_evals.core.scope import Recorder
 
 
@@ -26,6 +26,12 @@ class Tracer(Protocol):
 
     def task(self, recorder: Recorder) -> AbstractContextManager[object]:
         """Around the task call. On leaving, it may set `recorder.spans`."""
+        ...
+
+    def model_call(
+        self, operation: str, provider: str, model: str, messages: Any
+    ) -> AbstractContextManager[Callable[[ModelCall, str], None]]:
+        """Around one call of a model, with its retries. What it yields is called with the record and the reply."""
         ...
 
     def evaluator(self, name: str) -> AbstractContextManager[object]: ...

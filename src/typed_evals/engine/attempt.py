@@ -72,6 +72,7 @@ def without_grades(result: CaseResult, returned: Any) -> CaseResult:
         output=returned,
         raw_output=MISSING,
         output_classes=(),
+        parsed_classes=(),
         score=None,
         checks=(),
         kind=None,

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from typed_evals.core.evaluator import RowEvaluator
 from typed_evals.core.lifecycle import CaseLifecycle
@@ -40,6 +41,15 @@ class Cell(Struct, eq=False):
     is_kept: bool = False
     """Whether the journal has the attempt."""
 
+    def take_up(self, earlier: CaseResult | None) -> None:
+        """Go on from an output that is yet to be graded, or keep a final result."""
+        if earlier is not None:
+            case: Any = self.case
+            own = {"inputs": case.inputs, "expected_output": case.expected_output, "metadata": case.metadata}
+            self.attempt = replace(earlier, **own, name=case.name, variant=self.variant, critical=case.critical)
+            if earlier.stop_reason != NOT_GRADED:
+                self.result = self.attempt
+
     def record(self, status: Any, **fields: Any) -> CaseResult:
         """A result that holds the case's own values."""
         case: Any = self.case
@@ -69,6 +79,9 @@ def cells_by_case(plan: Plan, repeat: int, order: Sequence[int] | None = None) -
                 cells.append(Cell(position, rank, case, variant, number))
         if shared_rows or case.evaluators:
             _join_rows(cells, [*(each for each in case.evaluators if isinstance(each, RowEvaluator)), *shared_rows])
+        if plan.recorded is not None:
+            for cell in cells:
+                cell.take_up(plan.recorded(case, cell.variant, cell.repeat))
         yield cells
 
 

@@ -61,11 +61,16 @@ class CellGrader:
                 checks.append(self.crashed(name, error))
         return checks
 
-    async def call(self, function: Callable[[Any], Any], argument: Any, habit: object = None) -> Any:
+    async def call(
+        self, function: Callable[[Any], Any], argument: Any, habit: object = None, time_limit: float | None = None
+    ) -> Any:
         if not self._steps:
             self._run.keep_attempt(self._cell)
         self._steps += 1
-        return await self._worker.guarded(self._steps, self._run.evaluator_timeout, function, argument, habit)
+        timeout = self._run.evaluator_timeout
+        if timeout is not None and time_limit is not None:
+            timeout = min(timeout, time_limit)
+        return await self._worker.guarded(self._steps, timeout, function, argument, habit)
 
     async def grade_row(self, evaluator: RowEvaluator[Any, Any, Any], row: Sequence[RowEntry]) -> list[Sequence[Check]]:
         """The checks for each entry. The first bears the judge's calls, so that they are counted once."""
@@ -97,7 +102,7 @@ class CellGrader:
         started = perf_counter()
         try:
             habit = id(getattr(evaluator, "function", type(evaluator)))
-            checks = to_checks(name, await self.call(evaluator.evaluate, _isolated(ctx), habit))
+            checks = to_checks(name, await self.call(evaluator.evaluate, _isolated(ctx), habit, evaluator.time_limit))
         except BaseException as error:
             checks = (self.crashed(name, error),)
         finally:

@@ -9,8 +9,8 @@ from typed_evals.core.records import CaseResult, Check
 class Journal(Protocol):
     """Any thread may call it. Nothing but `flush` touches the disk."""
 
-    def add(self, position: int, result: CaseResult) -> None:
-        """Keep a result, in place of an earlier one for the same case, variant and repeat."""
+    def add(self, position: int, result: CaseResult) -> int:
+        """Keep a result, in place of an earlier one at that position. Returns how many wait to be written."""
         ...
 
     def add_verdict(self, attempt: CaseResult, key: str, checks: Sequence[Check]) -> None: ...

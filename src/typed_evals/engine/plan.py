@@ -28,7 +28,7 @@ class Plan:
     applies: Callable[[AnyCase, str], bool] | None = None
     """Whether a case is run with a variant; by default all are."""
     recorded: Callable[[AnyCase, str, int], CaseResult | None] | None = None
-    """For a case, variant and repeat: an attempt made earlier, to grade in place of calling the task."""
+    """For a case, variant and repeat: an attempt to grade, or a final result, in place of calling the task."""
     lifecycle: Callable[[AnyCase], CaseLifecycle[Any, Any, Any]] | None = None
     analyse: Callable[[RunInfo, Sequence[CaseResult]], Sequence[Analysis]] | None = None
     on_result: Callable[[CaseResult], None] | None = None

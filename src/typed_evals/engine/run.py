@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextvars
+import math
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from time import perf_counter
@@ -26,6 +27,7 @@ from typed_evals.engine.plan import AnyEvaluator, Plan, Steering
 from typed_evals.engine.worker import Abandoned, LoopWorker, ThreadWorker, Worker, is_async
 
 _TICK = 0.02
+_BACKLOG = 1024
 DRAIN = 3.0
 """Seconds that calls in flight are given after Ctrl-C."""
 _LOOP_IS_BLOCKED = 1.0
@@ -35,12 +37,15 @@ _LOOP_IS_BLOCKED = 1.0
 class Limits:
     task_timeout: float | None = 600
     evaluator_timeout: float | None = 900
-    keep_results: bool = True
-    """False when the journal alone holds them, so that memory does not grow with the run."""
+    results_in_memory: float = math.inf
+    """Past this many the journal alone holds them, so that memory does not grow with the run."""
 
 
 class Run:
-    """One execution of a plan. The driver has a thread of its own, where Ctrl-C cannot cut a write short."""
+    """One execution of a plan. The driver has a thread of its own, where Ctrl-C cannot cut a write short.
+
+    `elsewhere` takes the cells, and gives them back with their attempts made.
+    """
 
     def __init__(
         self,
@@ -51,18 +56,21 @@ class Run:
         *,
         journal: Journal | None = None,
         steering: Steering | None = None,
+        elsewhere: Callable[[Run, Iterator[list[Cell]]], Iterable[list[Cell]]] | None = None,
         on_tick: Callable[[Counter[str]], None] | None = None,
     ) -> None:
         self.plan, self.scope, self.journal = plan, scope, journal
         self.task_timeout, self.evaluator_timeout = limits.task_timeout, limits.evaluator_timeout
         self.tracer: Tracer | None = None
-        self.results: dict[int, CaseResult] | None = {} if limits.keep_results else None
+        self.results: dict[int, CaseResult] | None = {}
+        self._results_in_memory = limits.results_in_memory
         self.failure: BaseException | None = None
         """What ended the run from outside any case, such as a bad line in streamed cases."""
+        self.has_driver = False
         self.done = threading.Event()
-        self.async_tasks = {id(task) for task in plan.variants.values() if is_async(task)}
+        self.async_tasks = {id(task) for task in plan.variants.values() if is_async(task) and elsewhere is None}
         self.quick_calls: dict[object, int] = {}
-        self._queue = CellQueue(cells)
+        self._queue = CellQueue(cells if elsewhere is None else iter(elsewhere(self, cells)))
         self._steering, self._steering_lock = steering, threading.Lock()
         self._on_tick = on_tick
         self._statuses: deque[str] = deque()
@@ -74,7 +82,7 @@ class Run:
         self._wake = threading.Event()
         self._give_up_at = float("inf")
         self._loop_probe: tuple[threading.Thread, float] | None = None
-        self._is_over = False
+        self._is_over = self._store_failed = False
 
     def start(self, workers: int, *, may_use_caller: bool) -> None:
         """Returns at once, unless the only worker is the caller's own thread, where a debugger can follow it."""
@@ -84,6 +92,7 @@ class Run:
             self.evaluator_timeout = None
         pool = [self._new_worker() for _ in range(workers)]
         in_background(lambda: self._drive([] if on_caller else pool))
+        self.has_driver = True
         if isinstance(pool[0], ThreadWorker) and on_caller:
             pool[0].work()
 
@@ -93,6 +102,11 @@ class Run:
         self.scope.interrupted = True
         self.scope.stop("interrupted")
         self._wake.set()
+
+    @property
+    def has_given_up(self) -> bool:
+        """Whether the drain after Ctrl-C is over."""
+        return perf_counter() >= self._give_up_at
 
     # What workers call.
 
@@ -154,7 +168,7 @@ class Run:
         if known is None:
             if len(self._fingerprints) > 10_000:
                 self._fingerprints.clear()
-            known = self._fingerprints[id(evaluator)] = (evaluator, fingerprint(evaluator))
+            known = self._fingerprints[id(evaluator)] = (evaluator, fingerprint([evaluator, self.scope.judge]))
         return known[1]
 
     # The driver's thread.
@@ -163,7 +177,7 @@ class Run:
         try:
             for worker in unstarted:
                 worker.start()
-            while self._workers and perf_counter() < self._give_up_at:
+            while self._workers and not self.has_given_up:
                 self._wake.wait(_TICK)
                 self._wake.clear()
                 self._flush()
@@ -220,10 +234,13 @@ class Run:
             self._replace(worker, steps[0] if steps else None)
 
     def _keep(self, position: int, result: CaseResult) -> None:
-        if self.results is not None:
-            self.results[position] = result
-        if self.journal is not None:
-            self.journal.add(position, result)
+        if (results := self.results) is not None:
+            results[position] = result
+            if len(results) > self._results_in_memory:
+                self.results = None
+        # The driver is one thread among many, and would fall behind workers that never wait.
+        if self.journal is not None and self.journal.add(position, result) > _BACKLOG and not self._store_failed:
+            self._flush()
         if self._on_tick is not None:
             self._statuses.append(result.status)
         if self.plan.on_result is not None:
@@ -234,6 +251,7 @@ class Run:
             try:
                 self.journal.flush(wait=wait)
             except StoreError as error:
+                self._store_failed = True
                 self.scope.stop(str(error))
                 self.scope.notes["store"] = f"{error} Save this report: the store may lack some of its results."
 

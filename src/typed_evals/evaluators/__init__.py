@@ -1,0 +1,5 @@
+"""The built-in evaluators. Each name in `__init__.pyi` loads on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

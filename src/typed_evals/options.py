@@ -1,0 +1,95 @@
+"""The settings of a run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.evaluator import require_number
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from typed_evals.core.case import Case
+    from typed_evals.core.lifecycle import CaseLifecycle
+    from typed_evals.models.budget import Budget
+    from typed_evals.models.model import Model
+    from typed_evals.report import EvaluationReport
+
+
+class GradingOptions(TypedDict, total=False):
+    """The settings that also apply where no task is called."""
+
+    name: str | None
+    max_concurrency: int
+    evaluator_timeout: float | None
+    judge: Model | str | Callable[..., Any] | None
+    budget: Budget | None
+    cache: bool | str | os.PathLike[str] | None
+    store: bool | str | os.PathLike[str] | None
+    baseline: EvaluationReport | str | os.PathLike[str] | None
+    progress: bool | None
+    metadata: Mapping[str, Any] | None
+
+
+class RunOptions(GradingOptions, total=False):
+    """See docs/runs.md."""
+
+    repeat: int
+    task_name: str | None
+    task_timeout: float | None
+    resume: str | None
+    force_resume: bool
+    retry_errors: bool
+    executor: Executor | None
+    stop_when_decided: bool
+    seed: int | None
+    lifecycle: Callable[[Case[Any, Any, Any]], CaseLifecycle[Any, Any, Any]] | None
+
+
+DEFAULTS: RunOptions = {
+    "max_concurrency": 8,
+    "repeat": 1,
+    "task_timeout": 600,
+    "evaluator_timeout": 900,
+    "store": True,
+}
+_NEEDS = {"stop_when_decided": "baseline", "retry_errors": "resume", "force_resume": "resume", "resume": "store"}
+_NOT_WITH_AN_EXECUTOR = {
+    "budget": "A budget cannot be enforced in an executor's workers.",
+    "lifecycle": "A lifecycle cannot run around a task that runs in an executor.",
+}
+
+
+def refuse_unknown(given: Mapping[str, Any], known: type) -> None:
+    for name in given:
+        if name not in known.__annotations__:
+            raise TypeError(f"There is no option {name!r}.{did_you_mean(name, known.__annotations__)}")
+
+
+def checked(given: RunOptions) -> RunOptions:
+    """The options with their defaults. Raises `SetupError` for any that cannot work."""
+    refuse_unknown(given, RunOptions)
+    options: Any = {**DEFAULTS, **given}
+    options["judge"] = options.get("judge") or os.environ.get("TYPED_EVALS_JUDGE") or None
+    for name in ("max_concurrency", "repeat"):
+        if type(options[name]) is not int or options[name] < 1:
+            raise SetupError(f"`{name}` must be a whole number from 1 up, not {options[name]!r}.")
+    for name in ("task_timeout", "evaluator_timeout"):
+        require_number(name, options[name])
+        if options[name] is not None and options[name] <= 0:
+            raise SetupError(f"`{name}` must be above 0 seconds, or None for no deadline.")
+    if options.get("resume") is True:
+        options["resume"] = "latest"
+    for name, needed in _NEEDS.items():
+        if options.get(name) and not options.get(needed):
+            raise SetupError(f"`{name}` needs `{needed}` as well.")
+    for name, reason in _NOT_WITH_AN_EXECUTOR.items():
+        if options.get("executor") is not None and options.get(name) is not None:
+            raise SetupError(f"{reason} Leave out `{name}` or `executor`.")
+    if options.get("budget") is not None and not hasattr(options["budget"], "prepare_run"):
+        raise SetupError(f"`budget` must be a Budget, such as Budget(usd=5), not {options['budget']!r}.")
+    result: RunOptions = options
+    return result

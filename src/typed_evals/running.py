@@ -1,0 +1,124 @@
+"""Runs a plan from sync or async code, and turns Ctrl-C or a cancellation into a partial report."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import Unpack
+
+from typed_evals.core.loop import EventLoop
+from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.engine.plan import Plan
+from typed_evals.options import RunOptions
+from typed_evals.render.progress import in_notebook
+from typed_evals.report import EvaluationReport
+from typed_evals.session import Session
+from typed_evals.store.database import StorePath
+from typed_evals.store.journal import StoreJournal
+from typed_evals.store.runs import RunStore
+
+_last: EvaluationReport | None = None
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `report` holds what had finished."""
+
+    report: EvaluationReport
+
+
+class _InterruptedExit(Interrupted, SystemExit):
+    """Uncaught, it ends a script with the code 130 and no traceback."""
+
+
+def last_report() -> EvaluationReport | None:
+    """The partial report of the last run that Ctrl-C or a cancellation stopped."""
+    return _last
+
+
+def run_plan(plan: Plan, **options: Unpack[RunOptions]) -> EvaluationReport:
+    session = Session(plan, options)
+    report = _see_through(session, may_use_caller=True)
+    if not report.info.interrupted:
+        return report
+    _show_partial(report, options)
+    interrupted = Interrupted() if in_notebook() else _InterruptedExit(130)
+    interrupted.report = report
+    raise interrupted
+
+
+async def run_plan_async(plan: Plan, **options: Unpack[RunOptions]) -> EvaluationReport:
+    """Async tasks and evaluators run on the caller's loop."""
+    import anyio.from_thread
+    import anyio.to_thread
+
+    sessions: list[Session] = []
+    outcome: list[EvaluationReport | Exception] = []
+    finished, is_cancelled = anyio.Event(), False
+
+    def see_through(loop: EventLoop) -> EvaluationReport:
+        sessions.append(Session(plan, options, loop))
+        if is_cancelled:
+            sessions[0].run.interrupt()
+        report = _see_through(sessions[0], may_use_caller=False)
+        if report.info.interrupted:
+            _show_partial(report, options)
+        return report
+
+    async def drive() -> None:
+        # Shielded, so that a cancellation drains the calls in flight and stores them.
+        with anyio.CancelScope(shield=True):
+            async with anyio.from_thread.BlockingPortal() as portal:
+                try:
+                    limiter = anyio.CapacityLimiter(1)
+                    outcome.append(await anyio.to_thread.run_sync(see_through, EventLoop(portal), limiter=limiter))
+                except Exception as error:
+                    outcome.append(error)
+                await portal.stop(cancel_remaining=True)
+        finished.set()
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(drive)
+        try:
+            await finished.wait()
+        except BaseException:
+            is_cancelled = True
+            for session in sessions:
+                session.run.interrupt()
+            raise
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
+
+
+def _see_through(session: Session, *, may_use_caller: bool) -> EvaluationReport:
+    run = session.run
+    try:
+        session.start(may_use_caller=may_use_caller)
+    except KeyboardInterrupt:
+        if not run.has_driver:
+            raise
+        run.interrupt()
+    while not run.done.is_set():
+        try:
+            # With a timeout, since on Windows Ctrl-C cannot end a wait that has none.
+            run.done.wait(0.2)
+        except KeyboardInterrupt:
+            if run.has_given_up:
+                raise
+            run.interrupt()
+    return session.report()
+
+
+def _show_partial(report: EvaluationReport, options: RunOptions) -> None:
+    global _last
+    _last = report
+    report.print(file=sys.stderr)
+    if options.get("store", True):
+        print(f'To go on from here, run it again with resume="{report.run_id}" (--resume).', file=sys.stderr)
+    if in_notebook():
+        print("typed_evals.last_report() returns this report.", file=sys.stderr)
+
+
+def record_run(info: RunInfo, results: Iterable[CaseResult], store: StorePath | None = None) -> None:
+    """Store a run that was put together elsewhere, such as from pytest's workers."""
+    StoreJournal(RunStore(store, create=True).database, info).replace_all(enumerate(results))
