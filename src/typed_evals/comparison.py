@@ -182,6 +182,11 @@ def compare(report: ReportLike, baseline: ReportLike, **options: Unpack[CompareO
         )
         for variant, counterpart in counterparts.items()
     }
+    return combine(parts)
+
+
+def combine(parts: dict[str, Comparison]) -> Comparison:
+    """One comparison that stands for those of several variants."""
     standing = {"worse": 0, "inconclusive": 1, "better": 2}
     worst = min(parts.values(), key=lambda part: (standing[part.verdict], part.delta or 0.0))
     if len(parts) == 1:
@@ -200,7 +205,7 @@ def compare_variants(
     results = pairing.by_variant(report.cases)
     names = list(dict.fromkeys((*report.info.variants, *results)))
     if len(names) < 2:
-        raise SetupError("The report has only one variant. Evaluate a mapping of tasks, or compare with a baseline.")
+        raise SetupError("The report has only one variant, so it needs a baseline to be compared with.")
     against = names[0] if against is None else against
     if against not in names:
         raise SetupError(f"The report has no variant {against!r}.{did_you_mean(against, names)}")

@@ -107,20 +107,39 @@ def check_gate(
     **options: Unpack[CompareOptions],
 ) -> GateResult:
     """With neither a baseline nor a minimum, every result must pass. `strict` fails on any regressed case."""
+    if baseline is None:
+        return _decide(report, None, min_pass_rate, strict)
+    from typed_evals.comparison import compare
+
+    return _decide(report, compare(report, baseline, **options), min_pass_rate, strict)
+
+
+def check_variants(
+    report: ReportLike,
+    against: str | None = None,
+    *,
+    min_pass_rate: float | None = None,
+    strict: bool = False,
+    **options: Unpack[CompareOptions],
+) -> GateResult:
+    """The same gate, with one variant of the report, by default the first, as the baseline of the others."""
+    from typed_evals.comparison import combine, compare_variants
+
+    return _decide(report, combine(compare_variants(report, against, **options)), min_pass_rate, strict)
+
+
+def _decide(report: ReportLike, comparison: Comparison | None, min_pass_rate: float | None, strict: bool) -> GateResult:
     require_pass_rate(min_pass_rate)
-    summary, comparison = report.summary, None
+    summary = report.summary
     findings: list[Finding] = []
     unrun = 0 if was_decided(report.info) else summary.not_run
-    if baseline is not None:
-        from typed_evals.comparison import compare
-
-        comparison = compare(report, baseline, **options)
+    if comparison is not None:
         for part in comparison.parts:
             prefix = f"in variant {preview(part.variant)}, " if comparison.variants else ""
             findings += (Finding(rule, prefix + message) for rule, message in _regressions(part, strict))
     if min_pass_rate is not None:
         findings += _below_minimum(summary, summary.errors + summary.unchecked + unrun, min_pass_rate)
-    elif baseline is None and summary.failed:
+    elif comparison is None and summary.failed:
         findings.append(Finding("failed", f"{summary.failed:,} of {summary.total:,} failed"))
     findings += (Finding("incomplete", message) for message in _gaps(report, unrun))
     return GateResult(tuple(findings), summary, comparison)
@@ -165,6 +184,7 @@ def _gaps(report: ReportLike, unrun: int) -> Iterator[str]:
         yield "the report has no cases"
     elif info.planned is None and not info.finished and not was_decided(info):
         yield "the run stopped before the end of its cases"
+    yield from (f"the analysis {preview(each.title)} crashed" for each in info.analyses if each.error)
 
 
 def _cases(names: Sequence[str], kind: str = "") -> str:

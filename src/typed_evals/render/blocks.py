@@ -2,12 +2,14 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple, TextIO
 
 from typed_evals.render.text import Cleaner
 
-_LONGEST_CELL, _LONGEST_PARAGRAPH = 160, 2000
+# A comment on a pull request holds about 65,000 characters.
+_MOST_ROWS, _LONGEST_CELL, _LONGEST_PARAGRAPH = 20, 160, 2000
 _LIST_OR_RULE = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= ))")
 
 
@@ -26,6 +28,14 @@ class Table(NamedTuple):
 
 
 Block = Heading | Paragraph | Table
+
+
+def limited_table(headings: Sequence[str], rows: Iterable[Sequence[object]], count: int) -> Iterator[Block]:
+    """The first of `count` rows, and how many are left out. Nothing if there are none."""
+    if count:
+        yield Table(headings, list(islice(rows, _MOST_ROWS)))
+    if count > _MOST_ROWS:
+        yield Paragraph(f"And {count - _MOST_ROWS:,} more.")
 
 
 def as_text(blocks: Iterable[Block]) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from typed_evals.core.records import CaseResult
 from typed_evals.core.values import clip
-from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown, as_text
+from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown, as_text, limited_table
 from typed_evals.render.wording import percent, reason_of
 from typed_evals.stats.scores import passes
 
@@ -17,8 +16,9 @@ if TYPE_CHECKING:
     from typed_evals.gate import GateResult
     from typed_evals.stats.paired import Change
 
-# A comment on a pull request holds about 65,000 characters.
-_MOST_ROWS, _MOST_NAMES, _LONGEST_NAME = 20, 10, 60
+_MOST_NAMES, _LONGEST_NAME = 10, 60
+_FIGURES = ("Before", "After", "Change", "95% interval", "p", "Verdict")
+_SMALLEST_P = 0.0001
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -98,10 +98,6 @@ def remarks(comparison: Comparison) -> Iterator[str]:
     yield from comparison.notes
 
 
-_FIGURES = ("Before", "After", "Change", "95% interval", "p", "Verdict")
-_SMALLEST_P = 0.0001
-
-
 def _p_text(p_value: float) -> str:
     """Rounding never carries a p-value across 0.05."""
     if p_value < _SMALLEST_P:
@@ -137,7 +133,9 @@ def _scores(comparison: Comparison) -> Iterator[Block]:
         if change != part.pass_rate
     ]
     found.sort(key=lambda row: row[1].verdict == "inconclusive")
-    yield from _table(("Score", *_FIGURES), ((name, *_score_cells(change)) for name, change in found), len(found))
+    yield from limited_table(
+        ("Score", *_FIGURES), ((name, *_score_cells(change)) for name, change in found), len(found)
+    )
 
 
 def _regressed(comparison: Comparison) -> Iterator[Block]:
@@ -157,19 +155,12 @@ def _regressed(comparison: Comparison) -> Iterator[Block]:
         return label + variant, _outcome(before), _outcome(after), reason_of(failure)
 
     headings = (f"Regressed ({len(found):,})", "Before", "After", "Reason")
-    yield from _table(headings, (row(name, part) for _, name, part in found), len(found))
+    yield from limited_table(headings, (row(name, part) for _, name, part in found), len(found))
 
 
 def _outcome(results: Sequence[CaseResult]) -> str:
     graded = passes(results)
     return results[0].status if len(results) == 1 else f"{sum(graded):.0f} of {len(graded)} passed"
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], count: int) -> Iterator[Block]:
-    if count:
-        yield Table(headings, list(islice(rows, _MOST_ROWS)))
-    if count > _MOST_ROWS:
-        yield Paragraph(f"And {count - _MOST_ROWS:,} more.")
 
 
 def _listed(names: Sequence[str]) -> str:

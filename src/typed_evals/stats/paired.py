@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from typed_evals.core.errors import SetupError
 from typed_evals.stats.distributions import beta_cdf, normal_critical, normal_two_sided, t_critical
 from typed_evals.stats.intervals import Interval, Tally, wilson
 
@@ -224,7 +225,7 @@ def alone(pairs: Iterable[Pair]) -> Counter[tuple[Pair, ...]]:
 
 def cases_needed(effect: float, variance: float, *, alpha: float = ALPHA, power: float = 0.8) -> int:
     """How many paired cases would show a change of this size, given the variance of one case's difference."""
-    from statistics import NormalDist
-
-    z = normal_critical(alpha) + NormalDist().inv_cdf(power)
+    if not (effect and variance >= 0 and 0 < alpha < 1 and 0.5 <= power < 1):
+        raise SetupError("Give an effect other than 0, a variance from 0, an alpha below 1, and a power from 0.5 to 1.")
+    z = normal_critical(alpha) + normal_critical(2 * (1 - power))
     return math.ceil(z * z * variance / (effect * effect))

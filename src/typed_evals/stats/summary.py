@@ -1,14 +1,23 @@
 """The totals of a report, computed from its records."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.records import NO_USAGE, CaseResult, ErrorSource, FailureKind, Usage
 from typed_evals.stats import grouping
-from typed_evals.stats.intervals import Estimate, Interval, Mean, Percentiles, Tally, bounded_mean, percentiles
+from typed_evals.stats.intervals import (
+    Estimate,
+    Interval,
+    Mean,
+    Percentiles,
+    Tally,
+    effective_size,
+    percentiles,
+    wilson,
+)
 from typed_evals.stats.scores import GRADED, check_scores
 
 
@@ -90,23 +99,23 @@ class Summary:
     @cached_property
     def interval(self) -> Interval:
         """Where the pass rate on further cases of this kind lies. With nothing graded, anywhere."""
-        if self._cluster_by is None:
-            tally = Tally()
-            for (passes, graded), times in self._passes_by_case.items():
-                tally.add(passes, graded, times)
-            estimate = bounded_mean(tally, binary=True) if self.graded else None
-        else:
-            estimate = self._mean((case, case.status == "passed") for case in self._cases if case.status in GRADED)
-        return estimate.interval if estimate else (0.0, 1.0)
+        return wilson(self.passed / self.graded, self.effective_size) if self.graded else (0.0, 1.0)
+
+    @cached_property
+    def effective_size(self) -> float:
+        """How many independent cases the graded results are worth."""
+        clusters: Mapping[tuple[int, int], int] = self._passes_by_case
+        if self._cluster_by is not None:
+            graded = Counter((self._cluster(case), case.status) for case in self._cases if case.status in GRADED)
+            sums = ((graded[each, "passed"], graded[each, "failed"]) for each in {cluster for cluster, _ in graded})
+            clusters = Counter((passes, passes + failures) for passes, failures in sums)
+        tally = Tally()
+        for (passes, size), times in sorted(clusters.items()):
+            tally.add(passes, size, times)
+        return min(effective_size(tally), self.graded) if self.graded else 0.0
 
     def _new_mean(self) -> Mean:
         return Mean(scattered=self._cluster_by is not None)
-
-    def _mean(self, values: Iterable[tuple[CaseResult, float]]) -> Estimate | None:
-        mean = self._new_mean()
-        for case, value in values:
-            mean.add(self._cluster(case), value)
-        return mean.estimate()
 
     def _cluster(self, case: CaseResult) -> Hashable:
         return grouping.cluster_of(case.name, case.metadata, self._cluster_by)
@@ -163,7 +172,11 @@ class Summary:
     @cached_property
     def score(self) -> Estimate | None:
         """The mean of the results' own scores."""
-        return self._mean((case, case.score) for case in self._cases if case.score is not None)
+        mean = self._new_mean()
+        for case in self._cases:
+            if case.score is not None:
+                mean.add(self._cluster(case), case.score)
+        return mean.estimate()
 
     @cached_property
     def scores(self) -> dict[str, Estimate]:
