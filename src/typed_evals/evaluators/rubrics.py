@@ -4,19 +4,20 @@ import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from statistics import fmean
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
 from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import EvaluatorOutput, Result, Skip
 from typed_evals.evaluators.judging.base import Judge, require_text
 from typed_evals.evaluators.judging.forms import Form, choice, number, reasoned, record
 from typed_evals.evaluators.judging.verdicts import (
     VERDICT_FIELDS,
+    own_scale_form,
     read_verdict,
     reason_of,
     require_share,
@@ -56,6 +57,8 @@ class LLMJudge(OutputJudge):
     rubric: str
     _: KW_ONLY
     threshold: float | None = None
+    own_scale: bool = False
+    """True if the rubric sets a scale of its own, such as 1 to 5. The score and `threshold` are then on that scale."""
     score: OutputConfig | Literal[False] = False
     """Set it, if only to `{}`, to report the score as a result of its own."""
     assertion: OutputConfig | Literal[False] = field(default_factory=OutputConfig)
@@ -63,13 +66,17 @@ class LLMJudge(OutputJudge):
 
     def __post_init__(self) -> None:
         require_text("rubric", self.rubric)
-        require_share(self.threshold)
+        if self.own_scale:
+            require_number("threshold", self.threshold)
+        else:
+            require_share(self.threshold)
         if self.assertion is False and (self.score is False or self.threshold is not None):
             raise SetupError("LLMJudge with `assertion=False` reports only a score: set `score={}` and no `threshold`.")
 
     async def evaluate(self, ctx: Context) -> EvaluatorOutput:
         brief = f"Decide whether the output meets this rubric.\n\nRubric: {self.rubric}"
-        form = verdict_form(0.0 if self.assertion is False else self.threshold)
+        threshold = 0.0 if self.assertion is False else self.threshold
+        form = own_scale_form(threshold) if self.own_scale else verdict_form(threshold)
         verdict = await self.ask(brief, self.material(ctx), form)
         name = self.get_default_evaluation_name()
         parts = {
@@ -120,8 +127,7 @@ def _criteria_form(names: tuple[str, ...], threshold: float | None) -> Form[dict
 class GEval(OutputJudge):
     """A rating on a scale, reached step by step. The score is the rating's place on the scale, from 0 to 1."""
 
-    criteria: str | Sequence[str]
-    """Several are rated one by one, and averaged."""
+    criteria: str
     evaluation_steps: Sequence[str] = ()
     """By default the judge works out its own."""
     score_range: tuple[int, int] = (1, 5)
@@ -129,33 +135,20 @@ class GEval(OutputJudge):
     threshold: float | None = None
 
     def __post_init__(self) -> None:
-        for criterion in self._criteria or [None]:
-            require_text("criteria", criterion)
+        require_text("criteria", self.criteria)
         if isinstance(self.evaluation_steps, str):
             raise SetupError("`evaluation_steps` must be a list of steps, not one text.")
         if len(self.score_range) != 2 or self.score_range[0] >= self.score_range[1]:
             raise SetupError(f"`score_range` must be the lowest rating and a higher one, not {self.score_range!r}.")
         require_share(self.threshold)
 
-    @property
-    def _criteria(self) -> Sequence[str]:
-        return self.criteria if isinstance(self.criteria, list | tuple) else [self.criteria]  # type: ignore[list-item]
-
     async def evaluate(self, ctx: Context) -> Result:
         low, high = self.score_range
         steps = "\n".join(f"{place}. {step}" for place, step in enumerate(self.evaluation_steps, 1))
         method = f"Go through these steps:\n{steps}" if steps else "Settle which steps would test it, and take them."
-        answers = [
-            await self.ask(
-                f"Rate the output from {low} to {high} on this criterion.\n\nCriterion: {criterion}\n\n{method}",
-                self.material(ctx),
-                _rating_form(low, high),
-            )
-            for criterion in self._criteria
-        ]
-        rating = fmean(answer["score"] for answer in answers)
-        reason = "\n".join(filter(None, map(reason_of, answers)))
-        return scored((rating - low) / (high - low), self.threshold, reason or None, rating=rating)
+        brief = f"Rate the output from {low} to {high} on this criterion.\n\nCriterion: {self.criteria}\n\n{method}"
+        answer = await self.ask(brief, self.material(ctx), _rating_form(low, high))
+        return scored((answer["score"] - low) / (high - low), self.threshold, reason_of(answer), rating=answer["score"])
 
 
 @functools.lru_cache(maxsize=64)

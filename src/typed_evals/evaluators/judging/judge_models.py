@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
-import math
+import functools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from time import perf_counter
 from typing import Any, TypeAlias, TypeVar
 
 from typed_evals.core.errors import EvaluatorError, SetupError
-from typed_evals.core.evaluator import name_of
-from typed_evals.core.records import ModelCall, Usage
 from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.core.values import to_text
 from typed_evals.evaluators.judging.forms import Unreadable
 from typed_evals.evaluators.judging.question import Messages, Question
 from typed_evals.evaluators.judging.replies import find_answer, finished_text
+from typed_evals.evaluators.judging.stand_ins import call_stand_in
 from typed_evals.models.completion import Completion
 from typed_evals.models.model import Model
 
@@ -31,7 +28,7 @@ class JudgeModel(ABC):
     """Puts a question, and reads the answer strictly."""
 
     @abstractmethod
-    async def send(self, messages: Messages, question: Question[Any], settings: Mapping[str, Any]) -> Completion: ...
+    async def send(self, messages: Messages, question: Question[Any]) -> Completion: ...
 
     def prepare_run(self, scope: RunScope) -> None:  # noqa: B027
         """Raise `SetupError` if no call could be made."""
@@ -45,23 +42,30 @@ class JudgeModel(ABC):
     def read(self, reply: Completion, question: Question[T]) -> T:
         return question.form.read(self.find(finished_text(reply), question))
 
-    def can_read(self, reply: Completion, question: Question[Any]) -> bool:
-        try:
-            self.read(reply, question)
-        except Unreadable:
-            return False
-        return True
+    async def complete(self, model: Model, messages: Messages, question: Question[Any], *, enforce: bool) -> Completion:
+        """Ask a `Model`, keeping unreadable replies out of the cache. `enforce` sends the schema where it is taken."""
 
-    async def answer(self, question: Question[T], settings: Mapping[str, Any]) -> T:
+        def can_read(reply: Completion) -> bool:
+            try:
+                self.read(reply, question)
+            except Unreadable:
+                return False
+            return True
+
+        if not enforce:
+            return await model.complete(messages, accept=can_read)
+        return await model.complete(messages, accept=can_read, schema=question.form.schema, optional=["schema"])
+
+    async def answer(self, question: Question[T]) -> T:
         """An unreadable reply is asked for once more. A second one raises `EvaluatorError`, which keeps it."""
         messages = self.write(question)
         try:
-            return self.read(await self.send(messages, question, settings), question)
+            return self.read(await self.send(messages, question), question)
         except Unreadable as problem:
             messages = _with_reminder(
                 messages, f"An earlier reply to this {problem}. Be brief. {question.form.wording}"
             )
-        reply = await self.send(messages, question, settings)
+        reply = await self.send(messages, question)
         try:
             return self.read(reply, question)
         except Unreadable as problem:
@@ -86,47 +90,24 @@ class _HostedJudge(JudgeModel):
     model: Model
 
     def prepare_run(self, scope: RunScope) -> None:
+        if self.model.api == "embedding":
+            raise SetupError(f"{self.model.id} makes embeddings, so it cannot be a judge. Name a chat model.")
         self.model.prepare_run(scope)
 
-    async def send(self, messages: Messages, question: Question[Any], settings: Mapping[str, Any]) -> Completion:
-        return await self.model.complete(
-            messages, schema=question.form.schema, accept=lambda reply: self.can_read(reply, question), **settings
-        )
+    async def send(self, messages: Messages, question: Question[Any]) -> Completion:
+        return await self.complete(self.model, messages, question, enforce=True)
 
 
 @dataclass(frozen=True)
 class _FunctionJudge(JudgeModel):
     function: Callable[[str], Any]
 
-    async def send(self, messages: Messages, question: Question[Any], settings: Mapping[str, Any]) -> Completion:
+    async def send(self, messages: Messages, question: Question[Any]) -> Completion:
         reply = await call_stand_in(self.function, "\n\n".join(message["content"] for message in messages))
         return reply if isinstance(reply, Completion) else Completion(to_text(reply))
 
 
-async def call_blocking(function: Callable[[Any], Any], argument: Any) -> Any:
-    """Call code that may be sync or async, without holding up the loop."""
-    if inspect.iscoroutinefunction(function):
-        return await function(argument)
-    import anyio.to_thread
-
-    # The workers bound the threads already, and anyio's own limit of 40 would cap the concurrency.
-    limiter = anyio.CapacityLimiter(math.inf)
-    returned = await anyio.to_thread.run_sync(function, argument, abandon_on_cancel=True, limiter=limiter)
-    return await returned if inspect.isawaitable(returned) else returned
-
-
-async def call_stand_in(function: Callable[[Any], Any], argument: Any) -> Any:
-    """Call a function that takes a model's place, and count the call unless it went through a `Model`, which did."""
-    recorder, started = current_recorder.get(), perf_counter()
-    counted = len(recorder.timed_calls) if recorder else 0
-    returned = await call_blocking(function, argument)
-    if recorder and len(recorder.timed_calls) == counted:
-        ended = perf_counter()
-        recorder.add_call(ModelCall(name_of(function), Usage(requests=1, unpriced=1), ended - started), started, ended)
-    return returned
-
-
-def choose_judge(own: JudgeLike | None, scope: RunScope | None, user: str) -> JudgeModel:
+def choose_judge(own: JudgeLike | None, settings: Mapping[str, Any], scope: RunScope | None, user: str) -> JudgeModel:
     """The evaluator's model, else the run's judge, else the one that the environment names. There is no default."""
     chosen = own if own is not None else scope and scope.judge
     if chosen is None and not (chosen := os.environ.get(JUDGE_VARIABLE, "").strip()):
@@ -139,7 +120,9 @@ def choose_judge(own: JudgeLike | None, scope: RunScope | None, user: str) -> Ju
     if isinstance(chosen, JudgeModel):
         return chosen
     if isinstance(chosen, Model):
-        return _HostedJudge(chosen)
+        key = ("judge", chosen, repr(settings))
+        model = _shared(scope, key, functools.partial(chosen.with_options, **settings)) if settings else chosen
+        return _HostedJudge(model)
     if isinstance(chosen, type) or not callable(chosen):
         raise SetupError(
             f"The judge of {user} must be a Model, a model id, or a function from the prompt to the reply, "
@@ -149,7 +132,11 @@ def choose_judge(own: JudgeLike | None, scope: RunScope | None, user: str) -> Ju
 
 
 def model_named(model_id: str, scope: RunScope | None) -> Model:
-    return scope.shared(("model", model_id), lambda: Model(model_id)) if scope else Model(model_id)
+    return _shared(scope, ("model", model_id), lambda: Model(model_id))
+
+
+def _shared(scope: RunScope | None, key: Hashable, create: Callable[[], Model]) -> Model:
+    return scope.shared(key, create) if scope else create()
 
 
 def current_scope() -> RunScope | None:

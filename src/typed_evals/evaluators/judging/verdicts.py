@@ -53,3 +53,10 @@ def read_verdict(answer: Mapping[str, Any], threshold: float | None) -> Result:
 def verdict_form(threshold: float | None = None) -> Form[Result]:
     """Asks for `{reason, pass, score}`."""
     return Form(VERDICT_FIELDS, lambda answer: read_verdict(answer, threshold), optional=("pass", "score"))
+
+
+@functools.lru_cache(maxsize=64)
+def own_scale_form(threshold: float | None) -> Form[Result]:
+    """The same with a score on the rubric's own scale, where `pass` cannot stand in for it."""
+    fields = {**VERDICT_FIELDS, "score": {"type": "number", "description": "on the scale that the rubric sets"}}
+    return Form(fields, lambda answer: read_verdict(answer, threshold), optional=("pass",))

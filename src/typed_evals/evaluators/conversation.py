@@ -1,0 +1,200 @@
+"""Multi-turn cases: the turns, a task that plays a script, and a check of each reply."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+from msgspec import structs
+
+from typed_evals.core.errors import EvaluatorError, SetupError
+from typed_evals.core.evaluator import Composite, Evaluator, EvaluatorLike, as_evaluator, name_of
+from typed_evals.core.grader import Grader
+from typed_evals.core.missing import MISSING
+from typed_evals.core.records import Check
+from typed_evals.core.scope import RunScope, current_recorder
+from typed_evals.core.values import preview, shallow, to_json_data, to_text
+from typed_evals.core.verdict import group_check
+from typed_evals.evaluators.judging.question import Messages
+from typed_evals.evaluators.judging.stand_ins import call_blocking
+from typed_evals.evaluators.judging.verdicts import require_share
+from typed_evals.evaluators.retrieved import (
+    CONTEXT_ATTRIBUTE,
+    Context,
+    Passage,
+    answer_in,
+    as_passages,
+    context_in,
+    field_of,
+)
+from typed_evals.models.completion import Completion
+from typed_evals.models.model import Model
+
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message. Wherever a turn is read, `{"role": ..., "content": ...}` will do too."""
+
+    role: str
+    content: str
+    context: Sequence[Passage] | None = None
+    """What was retrieved for this reply."""
+    scripted: bool = False
+    """True for a reply that the case supplied. It is history, and is not graded."""
+
+    @property
+    def is_graded(self) -> bool:
+        return self.role == "assistant" and not self.scripted
+
+
+def _as_turn(message: Any) -> Turn | None:
+    role, content = shallow(field_of(message, "role", "type")), shallow(field_of(message, "content", "parts"))
+    calls_tools = bool(field_of(message, "tool_calls"))
+    if not isinstance(role, str) or (content is MISSING and not calls_tools):
+        return None
+    if type(content) is list:
+        texts = [part if isinstance(part, str) else field_of(part, "text") for part in content]
+        calls_tools = calls_tools or any(text is MISSING for text in texts)
+        content = "\n".join(filter(None, texts)) or (to_text(content) if calls_tools and role == "user" else "")
+    role, text = _ROLES.get(role, role), "" if content is None or content is MISSING else to_text(content)
+    if role == "assistant" and calls_tools and not text:
+        role, text = "tool call", to_text(field_of(message, "tool_calls") or field_of(message, "content", "parts"))
+    context = context_in(message)
+    return Turn(role, text, None if context is MISSING else as_passages(context), field_of(message, "scripted") is True)
+
+
+def _as_turns(value: Any, *, text_is_user: bool) -> list[Turn] | None:
+    inner = field_of(value, "turns", "messages")
+    messages = shallow(value if inner is MISSING else inner)
+    if type(messages) is not list or not messages:
+        return None
+    turns = [Turn("user", each) if text_is_user and isinstance(each, str) else _as_turn(each) for each in messages]
+    return None if None in turns else [turn for turn in turns if turn]
+
+
+def _script_in(inputs: Any) -> list[Turn] | None:
+    turns = _as_turns([inputs] if isinstance(inputs, str) else inputs, text_is_user=True)
+    return turns and [replace(turn, scripted=turn.role == "assistant") for turn in turns]
+
+
+def turns_of(ctx: Context) -> list[Turn]:
+    """The output if it is a conversation; else the messages in the inputs, with the output as the last reply."""
+    turns = _as_turns(ctx.output, text_is_user=False)
+    if turns is None:
+        if type(shallow(ctx.output)) is list:
+            raise EvaluatorError(f"The output {preview(ctx.output)} is no list of turns, each with role and content.")
+        turns = [*(_script_in(ctx.inputs) or [Turn("user", to_text(ctx.inputs))]), _reply(ctx.output, ctx.attributes)]
+    return turns
+
+
+def _reply(returned: Any, attributes: dict[str, Any]) -> Turn:
+    context = attributes.get(CONTEXT_ATTRIBUTE, context_in(returned))
+    said = returned.text if isinstance(returned, Completion) else answer_in(returned)
+    text = "" if said is None else to_text(said)
+    return Turn("assistant", text, None if context is MISSING else as_passages(context))
+
+
+def as_messages(turns: Sequence[Turn]) -> Messages:
+    return [{"role": turn.role, "content": turn.content} for turn in turns]
+
+
+@dataclass(frozen=True)
+class Conversing:
+    """What `converse` returns."""
+
+    chat: Model | Callable[[Messages], Any]
+
+    @property
+    def __name__(self) -> str:
+        return self.chat.id if isinstance(self.chat, Model) else name_of(self.chat)
+
+    def prepare_run(self, scope: RunScope) -> None:
+        if isinstance(self.chat, Model):
+            self.chat.prepare_run(scope)
+
+    async def __call__(self, inputs: object) -> list[Turn]:
+        script = _script_in(inputs)
+        if script is None or script[-1].role != "user":
+            raise SetupError(f"The inputs must be a list of messages that ends with the user's, not {preview(inputs)}.")
+        chat = self.chat.complete if isinstance(self.chat, Model) else self.chat
+        recorder = current_recorder.get()
+        attributes = recorder.attributes if recorder else {}
+        turns: list[Turn] = []
+        for turn, following in zip(script, [*script[1:], None], strict=True):
+            turns.append(turn)
+            if turn.role == "user" and not (following and following.scripted):
+                turns.append(_reply(await call_blocking(chat, as_messages(turns)), attributes))
+                attributes.pop(CONTEXT_ATTRIBUTE, None)
+        return turns
+
+
+def converse(chat: Model | Callable[[Messages], Any]) -> Conversing:
+    """A task whose inputs are the user's messages, and whose output is the whole conversation.
+
+    `chat` is a model, or a function, sync or async, from the messages so far to the next reply.
+    """
+    return Conversing(chat)
+
+
+@dataclass(frozen=True)
+class EachTurn(Composite[object, object, object]):
+    """Runs an evaluator on each reply, with the user's message before it as the inputs.
+
+    Every reply must pass or, with a `threshold`, their mean score must reach it.
+    """
+
+    evaluator: EvaluatorLike[Any, Any, Any]
+    _: KW_ONLY
+    replies: Sequence[int] | None = None
+    """Which replies, as indexes: `[-1]` is the last. By default all."""
+    with_history: bool = False
+    """True to give it all the messages before the reply as the inputs."""
+    threshold: float | None = None
+    evaluation_name: str | None = None
+
+    def __post_init__(self) -> None:
+        require_share(self.threshold)
+        object.__setattr__(self, "evaluator", as_evaluator(self.evaluator))
+
+    def get_default_evaluation_name(self) -> str:
+        return self.evaluation_name or f"each turn: {self.parts()[0].get_default_evaluation_name()}"
+
+    def parts(self) -> Sequence[Evaluator[Any, Any, Any]]:
+        return (as_evaluator(self.evaluator),)
+
+    async def grade(self, ctx: Context, grader: Grader) -> Sequence[Check]:
+        turns, name = turns_of(ctx), self.get_default_evaluation_name()
+        places = [place for place, turn in enumerate(turns) if turn.is_graded]
+        wanted = range(len(places)) if self.replies is None else self.replies
+        if not places or not all(-len(places) <= index < len(places) for index in wanted):
+            return (Check(name, "failed", 0.0, f"the conversation has only {len(places)} replies", kind="format"),)
+        expected = _expected_replies(ctx.expected_output, len(places))
+        children = []
+        for index in wanted:
+            seen = self._context(ctx, turns[: places[index] + 1]).replace(expected_output=expected[index])
+            for check in await grader.grade(self.parts(), seen):
+                children.append(structs.replace(check, name=f"reply {index % len(places) + 1}: {check.name}"))
+        return (group_check(name, children, self.threshold),)
+
+    def _context(self, ctx: Context, turns: Sequence[Turn]) -> Context:
+        *before, reply = turns
+        asked = next((turn.content for turn in reversed(before) if turn.role == "user"), "")
+        context = context_in(ctx.inputs) if reply.context is None else to_json_data(reply.context)
+        return ctx.replace(
+            inputs=as_messages(before) if self.with_history else asked,
+            output=reply.content,
+            raw_output=MISSING,
+            attributes=ctx.attributes if context is MISSING else {**ctx.attributes, CONTEXT_ATTRIBUTE: context},
+        )
+
+
+def _expected_replies(expected: Any, count: int) -> list[Any]:
+    """A list has an entry for each reply, `None` where any will do. Anything else is expected of the last reply."""
+    if turns := _as_turns(expected, text_is_user=False):
+        expected = [turn.content for turn in turns if turn.is_graded]
+    if type(shallow(expected)) is not list:
+        return [*[MISSING] * (count - 1), expected]
+    if len(expected) != count:
+        raise EvaluatorError(f"The expected output lists {len(expected)} replies, and the conversation has {count}.")
+    return [MISSING if each is None else each for each in expected]

@@ -1,0 +1,40 @@
+"""Calls the user's functions that take the place of a model."""
+
+import inspect
+import math
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+from msgspec import structs
+
+from typed_evals.core.evaluator import name_of
+from typed_evals.core.records import ModelCall
+from typed_evals.core.scope import current_recorder
+from typed_evals.models.completion import Completion
+
+
+async def call_blocking(function: Callable[[Any], Any], argument: Any) -> Any:
+    """Call code that may be sync or async, without holding up the loop."""
+    if inspect.iscoroutinefunction(function):
+        return await function(argument)
+    import anyio.to_thread
+
+    # The workers bound the threads already, and anyio's own limit of 40 would cap the concurrency.
+    limiter = anyio.CapacityLimiter(math.inf)
+    returned = await anyio.to_thread.run_sync(function, argument, abandon_on_cancel=True, limiter=limiter)
+    return await returned if inspect.isawaitable(returned) else returned
+
+
+async def call_stand_in(function: Callable[[Any], Any], argument: Any) -> Any:
+    """Call a function that takes a model's place, and count the call unless it went through a `Model`, which did."""
+    recorder, started = current_recorder.get(), perf_counter()
+    counted = len(recorder.timed_calls) if recorder else 0
+    returned = await call_blocking(function, argument)
+    if recorder and len(recorder.timed_calls) == counted:
+        ended = perf_counter()
+        told = returned if isinstance(returned, Completion) else Completion()
+        usage = structs.replace(told.usage, requests=1, unpriced=int(told.usage.cost is None))
+        call = ModelCall(told.model or name_of(function), usage, ended - started, told.finish_reason, told.truncated)
+        recorder.add_call(call, started, ended)
+    return returned

@@ -1,0 +1,122 @@
+"""How a task hands over what it retrieved, and how evaluators find it and the other parts of a case."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias
+
+from typing_extensions import TypeVar
+
+from typed_evals.core.context import EvaluatorContext
+from typed_evals.core.errors import EvaluatorError, SetupError, did_you_mean
+from typed_evals.core.missing import MISSING
+from typed_evals.core.scope import set_eval_attribute
+from typed_evals.core.values import key_text, preview, shallow, to_json_data, to_text
+
+AnswerT_co = TypeVar("AnswerT_co", default=str, covariant=True)
+Context = EvaluatorContext[Any, Any, Any]
+
+Source: TypeAlias = str | Callable[[Context], Any]
+"""Where a value is: a path such as `"output.sources"`, or a function of `ctx`."""
+
+CONTEXT_ATTRIBUTE = "retrieved_context"
+_ROOTS = ("inputs", "output", "expected_output", "metadata", "attributes")
+_CONTEXT_FIELDS = ("retrieval_context", "retrieved_context", "context", "contexts")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One retrieved piece of text. The checks of ranking know it by its `id`, else by its text."""
+
+    text: str
+    id: str | int | None = None
+
+
+@dataclass(frozen=True)
+class RagOutput(Generic[AnswerT_co]):
+    """An answer, with the passages that it was made from, best first."""
+
+    answer: AnswerT_co
+    context: Sequence[Passage | str]
+
+
+def record_context(passages: Iterable[Passage | str]) -> None:
+    """Inside a task: keep what was retrieved, best first, without changing what the task returns."""
+    listed = passages if isinstance(passages, str) else list(passages)
+    set_eval_attribute(CONTEXT_ATTRIBUTE, to_json_data(as_passages(listed)))
+
+
+def field_of(value: Any, *names: str) -> Any:
+    """The first of these fields that a mapping, model or dataclass has; else `MISSING`."""
+    opened = shallow(value)
+    return next((opened[name] for name in names if name in opened), MISSING) if type(opened) is dict else MISSING
+
+
+def require_sources(evaluator: object, *names: str) -> None:
+    for name in names:
+        source = getattr(evaluator, name)
+        root = str(source).partition(".")[0]
+        if source is not None and not callable(source) and not (isinstance(source, str) and root in _ROOTS):
+            raise SetupError(
+                f"`{name}` says where to find the value: a function of `ctx`, or a path that starts with one of "
+                f"{', '.join(_ROOTS)}. {preview(source)} is neither.{did_you_mean(root, _ROOTS)}"
+            )
+
+
+def pick(source: Source, ctx: Context) -> Any:
+    """A path reads data only, never an attribute of an object, so a dataset file can hold one."""
+    if callable(source):
+        return source(ctx)
+    root, *steps = source.split(".")
+    value = getattr(ctx, root)
+    for step in steps if value is not MISSING else ():
+        inner, value = value, field_of(value, step)
+        if value is MISSING:
+            raise EvaluatorError(f"There is no {source}: {preview(inner)} has no field {step!r}.")
+    return value
+
+
+def answer_in(value: Any) -> Any:
+    """The answer of a `RagOutput`, or of anything with the same fields; any other value as it is."""
+    answer = field_of(value, "answer")
+    return value if answer is MISSING or field_of(value, *_CONTEXT_FIELDS) is MISSING else answer
+
+
+def question_in(inputs: Any) -> Any:
+    question = field_of(inputs, "question", "query")
+    return inputs if question is MISSING else question
+
+
+def context_in(*holders: Any) -> Any:
+    """The context of the first of these that has one; else `MISSING`."""
+    found = (field_of(holder, *_CONTEXT_FIELDS) for holder in holders)
+    return next((context for context in found if context is not MISSING and context is not None), MISSING)
+
+
+def retrieved_context(ctx: Context) -> Any:
+    """What the task recorded or returned, else what the case gave it; else `MISSING`."""
+    if CONTEXT_ATTRIBUTE in ctx.attributes:
+        return ctx.attributes[CONTEXT_ATTRIBUTE]
+    return context_in(ctx.output, ctx.inputs, ctx.metadata)
+
+
+def passages_of(ctx: Context, source: Source | None) -> list[Passage]:
+    """An empty list means that nothing was retrieved. Having nowhere to look is an error."""
+    found = retrieved_context(ctx) if source is None else pick(source, ctx)
+    if found is MISSING or found is None:
+        raise EvaluatorError(
+            "There is no retrieved context to look at. Return RagOutput(answer, context) from the task, "
+            "call record_context(passages) inside it, or say where the context is with `context=`."
+        )
+    return as_passages(found)
+
+
+def as_passages(context: Any) -> list[Passage]:
+    items = shallow(context)
+    if type(items) is str and not items.strip():
+        return []
+    return [_as_passage(item) for item in (items if type(items) is list else [context])]
+
+
+def _as_passage(item: Any) -> Passage:
+    text, name = field_of(item, "text", "page_content", "content"), field_of(item, "id")
+    return Passage(to_text(item if text is MISSING else text), None if name in (MISSING, None) else key_text(name))
