@@ -1,4 +1,4 @@
-"""Runs the suites in `suites/`, in a network namespace that has loopback alone. Needs Linux, and `uv` in this Python."""
+"""Runs the suites in a network namespace that has loopback alone. Needs Linux, and `uv` in this Python."""
 
 import argparse
 import compileall

@@ -41,8 +41,11 @@ from .evaluators.agents.transcripts import record_transcript as record_transcrip
 from .gate import GateResult as GateResult
 from .gate import check_gate as check_gate
 from .models.budget import Budget as Budget
+from .models.cache import ResponseCache as ResponseCache
 from .models.completion import Completion as Completion
+from .models.messages import Image as Image
 from .models.model import Model as Model
+from .models.prices import Price as Price
 from .models.tasks import grid as grid
 from .report import EvaluationReport as EvaluationReport
 from .running import last_report as last_report

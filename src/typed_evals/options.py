@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typed_evals.core.case import Case
     from typed_evals.core.lifecycle import CaseLifecycle
     from typed_evals.models.budget import Budget
+    from typed_evals.models.cache import ResponseCache
     from typed_evals.models.model import Model
     from typed_evals.report import EvaluationReport
 
@@ -27,7 +28,7 @@ class GradingOptions(TypedDict, total=False):
     evaluator_timeout: float | None
     judge: Model | str | Callable[..., Any] | None
     budget: Budget | None
-    cache: bool | str | os.PathLike[str] | None
+    cache: bool | str | os.PathLike[str] | ResponseCache | None
     store: bool | str | os.PathLike[str] | None
     baseline: EvaluationReport | str | os.PathLike[str] | None
     progress: bool | None

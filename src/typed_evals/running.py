@@ -40,7 +40,8 @@ def run_plan(plan: Plan, **options: Unpack[RunOptions]) -> EvaluationReport:
     report = _see_through(session, may_use_caller=True)
     if not report.info.interrupted:
         return report
-    _show_partial(report, options)
+    if plan.part_of is None:
+        _show_partial(report, options)
     interrupted = Interrupted() if in_notebook() else _InterruptedExit(130)
     interrupted.report = report
     raise interrupted
@@ -60,7 +61,7 @@ async def run_plan_async(plan: Plan, **options: Unpack[RunOptions]) -> Evaluatio
         if is_cancelled:
             sessions[0].run.interrupt()
         report = _see_through(sessions[0], may_use_caller=False)
-        if report.info.interrupted:
+        if report.info.interrupted and plan.part_of is None:
             _show_partial(report, options)
         return report
 

@@ -29,6 +29,7 @@ from typed_evals.store.journal import StoreJournal
 from typed_evals.store.runs import RunStore
 
 if TYPE_CHECKING:
+    from typed_evals.core.tracer import Tracer
     from typed_evals.store.resuming import Resumption
 
 STREAMED_RESULTS_IN_MEMORY = 10_000
@@ -152,14 +153,19 @@ class Session:
         self._started = perf_counter()
         # Nobody can have set up tracing without importing this.
         if "opentelemetry.trace" in sys.modules:
-            from typed_evals.tracing.live import tracer_for
-
-            self.run.tracer = self._scope.tracer = tracer_for(self._needs_spans)
-        if self.run.tracer is not None:
-            n_cases = None if self._listed is None else len(self._listed)
-            self._end_trace = self._tracing.enter_context(self.run.tracer.run(self._info, n_cases))
+            self.run.tracer = self._scope.tracer = self._start_tracing()
         planned = math.inf if self._info.planned is None else self._info.planned
         self.run.start(int(max(1, min(self._scope.max_concurrency, planned))), may_use_caller=may_use_caller)
+
+    def _start_tracing(self) -> Tracer | None:
+        from typed_evals.tracing.live import tracer_for
+
+        if self._plan.part_of is not None:
+            return self._plan.part_of.tracer(self._needs_spans)
+        if tracer := tracer_for(self._needs_spans):
+            n_cases = None if self._listed is None else len(self._listed)
+            self._end_trace = self._tracing.enter_context(tracer.run(self._info, n_cases))
+        return tracer
 
     def report(self) -> EvaluationReport:
         """Once the run is done. Raises what ended it, if that left no result."""

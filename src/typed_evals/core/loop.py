@@ -88,8 +88,14 @@ class EventLoop:
         """From any loop, such as one that a sync task started: run `function` on this one."""
         if self.is_current:
             return await function(*arguments)
+        import asyncio
+
+        import anyio.lowlevel
         import anyio.to_thread
 
+        if isinstance(anyio.lowlevel.current_token().native_token, asyncio.AbstractEventLoop):
+            # This way a cancelled caller cancels the work, which would otherwise go on retrying and paying.
+            return await asyncio.wrap_future(self.start(function, *arguments))
         return await anyio.to_thread.run_sync(self.call, function, *arguments, abandon_on_cancel=True)
 
     def resource(self, key: Hashable, create: Callable[[], T]) -> T:

@@ -67,6 +67,8 @@ class Recorder(Struct):
     reported_duration: float | None = None
     """Replaces the measured time, for a task that knows its latency better."""
     refused: str | None = None
+    cache_keys: set[bytes] = set()
+    """The cache entries that this call has used, so that asking twice gives two samples."""
 
     def add_call(self, call: ModelCall, started: float, ended: float) -> None:
         """The times are `perf_counter` readings around the whole call, waiting included."""

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from typed_evals.core.encoding import canonical, digest, encode
 from typed_evals.core.evaluator import name_of
@@ -26,6 +27,9 @@ def new_run_id() -> str:
 
 def describe_run(plan: Plan, repeat: int, judge: Any) -> RunInfo:
     listed = plan.cases if isinstance(plan.cases, Sequence) else None
+    planned = None if listed is None else _count_pairs(plan, listed) * repeat
+    if plan.part_of is not None:
+        return replace(plan.part_of.info, variants=tuple(plan.variants), planned=planned, repeat=repeat)
     return RunInfo(
         run_id=new_run_id(),
         name=", ".join(plan.variants),
@@ -33,7 +37,7 @@ def describe_run(plan: Plan, repeat: int, judge: Any) -> RunInfo:
         variants=tuple(plan.variants),
         started_at=datetime.now(UTC).isoformat(timespec="seconds"),
         repeat=repeat,
-        planned=None if listed is None else _count_pairs(plan, listed) * repeat,
+        planned=planned,
         git_commit=git_commit(),
         cases_fingerprint=None if listed is None else _cases_fingerprint(listed),
         task_fingerprints={name: fingerprint_parts(task) for name, task in plan.variants.items()},

@@ -9,9 +9,20 @@ from typed_evals.core.declared import DeclaredType
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.lifecycle import CaseLifecycle
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
+from typed_evals.core.tracer import Tracer
 
 AnyCase = Case[Any, Any, Any]
 AnyEvaluator = Evaluator[Any, Any, Any]
+
+
+class Whole(Protocol):
+    """A run that a front end puts together from several plans."""
+
+    info: RunInfo
+
+    def tracer(self, needs_spans: bool) -> Tracer | None:
+        """Its `run` block is open already."""
+        ...
 
 
 @dataclass
@@ -36,6 +47,7 @@ class Plan:
     evaluator_fingerprints: dict[str, str] | None = None
     """For a front end that can tell more cheaply than by walking every evaluator whether any has changed."""
     notes: Sequence[str] = ()
+    part_of: Whole | None = None
 
 
 class Steering(Protocol):

@@ -98,7 +98,7 @@ def report_lines(
     include_passed: bool,
 ) -> list[Line]:
     lines = summary_lines(info, summary, by_variant)
-    lines += _score_lines(cases, by_variant or {"": summary})
+    lines[-1:-1] = _score_lines(cases, by_variant or {"": summary})
     for analysis in info.analyses:
         lines += [("", ""), *_analysis_lines(analysis)]
     return lines + detail_lines(info, cases, limit, include_passed)
@@ -118,13 +118,19 @@ def detail_lines(info: RunInfo, cases: Iterable[CaseResult], limit: int | None, 
 
 
 def _score_lines(cases: Sequence[CaseResult], summaries: Mapping[str, Summary]) -> Iterator[Line]:
-    """Only scores that say more than a verdict does."""
-    graded = (check for case in cases for check in case.checks)
-    if any(check.metrics or (check.score not in (None, 0, 1)) or check.status == "unchecked" for check in graded):
-        for variant, summary in summaries.items():
-            for name, mean in list(summary.scores.items())[:_MOST_SCORES]:
-                spread = f" ({mean.interval[0]:.3g} to {mean.interval[1]:.3g})" if mean.interval else ""
-                yield f"  {variant + ': ' if variant else ''}{name}: mean {mean.value:.3g}{spread}", ""
+    """The means of the scores that say more than a verdict does."""
+    telling: set[str] = set()
+    for case in cases:
+        for check in case.checks:
+            if check.metrics:
+                telling.update(name for name, value in check.metrics.items() if value)
+            if check.score is not None and (0 != check.score != 1 or check.status == "unchecked"):
+                telling.add(check.name)
+    for variant, summary in summaries.items() if telling else ():
+        means = [(name, mean) for name, mean in summary.scores.items() if name in telling]
+        for name, mean in means[:_MOST_SCORES]:
+            low, high = mean.interval
+            yield f"Mean {name}{variant and f' [{variant}]'}: {mean.value:.3g} ({low:.3g} to {high:.3g})", ""
 
 
 def _analysis_lines(analysis: Analysis) -> Iterator[Line]:
