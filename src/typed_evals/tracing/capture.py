@@ -14,8 +14,8 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
+from typed_evals.core.span_tree import SpanNode
 from typed_evals.core.values import to_json_data
-from typed_evals.evaluators.agents.span_tree import SpanNode
 
 
 class Capture:

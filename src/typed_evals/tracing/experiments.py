@@ -6,7 +6,7 @@ import time
 from collections.abc import Container, Iterable
 
 from typed_evals.core.records import CaseResult, ErrorInfo, ModelCall, RunInfo, walk_checks
-from typed_evals.evaluators.agents.span_tree import MODEL_SCOPE, SpanNode, SpanTree
+from typed_evals.core.span_tree import MODEL_SCOPE, SpanNode, SpanTree
 from typed_evals.tracing import attributes
 from typed_evals.tracing.attributes import Attributes, Totals
 from typed_evals.tracing.emitter import Emitter, OpenSpan

@@ -13,7 +13,7 @@ from typed_evals.core.case import Case
 from typed_evals.core.faults import describe_error
 from typed_evals.core.records import CaseResult, ErrorSource, ModelCall, RunInfo
 from typed_evals.core.scope import Recorder
-from typed_evals.evaluators.agents.span_tree import MODEL_SCOPE
+from typed_evals.core.span_tree import MODEL_SCOPE
 from typed_evals.tracing import attributes
 from typed_evals.tracing.emitter import Emitter, OpenSpan, is_configured
 from typed_evals.tracing.experiments import CaseKey, Experiments

@@ -7,8 +7,8 @@ from typing import ClassVar
 from typed_evals.core.encoding import canonical
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
+from typed_evals.core.span_tree import SpanTree
 from typed_evals.evaluators.agents.arguments import arguments_of
-from typed_evals.evaluators.agents.span_tree import SpanTree
 from typed_evals.evaluators.agents.trajectory import (
     Context,
     ToolCheck,

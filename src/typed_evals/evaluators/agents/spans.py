@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import Evaluator, require_number
 from typed_evals.core.result import Result
+from typed_evals.core.span_query import SpanQuery, compile_query
+from typed_evals.core.span_tree import SpanNode, SpanTree
 from typed_evals.core.values import preview
-from typed_evals.evaluators.agents.span_query import SpanQuery, compile_query
-from typed_evals.evaluators.agents.span_tree import SpanNode, SpanTree
 from typed_evals.evaluators.agents.trajectory import (
     Context,
     attribute,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from typed_evals.core.result import Result
-from typed_evals.evaluators.agents.span_tree import MODEL_SCOPE, SpanNode, SpanTree
+from typed_evals.core.span_tree import MODEL_SCOPE, SpanNode, SpanTree
 from typed_evals.evaluators.agents.spans import SpanCheck
 from typed_evals.evaluators.agents.trajectory import (
     Context,

@@ -81,9 +81,9 @@ class TrajectoryMatch(ToolCheck):
 
 @dataclass(frozen=True)
 class ToolUsed(ToolCheck):
-    """Tools that fit a pattern were called at least once, or as many times as the bounds allow."""
+    """For a pattern, or each of several: tools that fit it were called at least once, or as often as the bounds say."""
 
-    tool: str
+    tool: str | Sequence[str]
     min_calls: int | None = None
     """1, unless `max_calls` is 0."""
     max_calls: int | None = None
@@ -91,11 +91,14 @@ class ToolUsed(ToolCheck):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.tool, str):
-            raise SetupError(
-                f"`tool` must be one name or pattern, not {self.tool!r}. For several, use ToolCorrectness."
-            )
+        require_names("tool", self._patterns)
+        if not self._patterns:
+            raise SetupError("`tool` is empty. Give a tool's name, a pattern, or a list of those.")
         require_range(self._least, self.max_calls)
+
+    @property
+    def _patterns(self) -> Sequence[str]:
+        return [self.tool] if isinstance(self.tool, str) else self.tool
 
     @property
     def _least(self) -> int:
@@ -103,11 +106,13 @@ class ToolUsed(ToolCheck):
 
     def evaluate(self, ctx: Context) -> Result:
         calls = self.calls(ctx, self.include_failed)
-        count = sum(fits(self.tool, call.name, call.span_name) for call in calls)
-        passed, wanted = count_within(count, self._least, self.max_calls)
-        return Result(
-            passed, reason=f"calls of {self.tool}: {count}, {wanted}; called: {listed([c.name for c in calls])}"
-        )
+        called = f"called: {listed([call.name for call in calls])}"
+        for pattern in self._patterns:
+            count = sum(fits(pattern, call.name, call.span_name) for call in calls)
+            passed, wanted = count_within(count, self._least, self.max_calls)
+            if not passed:
+                return Result(False, reason=f"calls of {pattern}: {count}, {wanted}; {called}")
+        return Result(True, reason=called)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.missing import MISSING
+from typed_evals.core.span_tree import SpanNode, SpanTree
 from typed_evals.core.values import clip
-from typed_evals.evaluators.agents.span_tree import SpanNode, SpanTree
 from typed_evals.evaluators.agents.transcripts import (
     ToolUse,
     Transcript,
@@ -21,7 +21,8 @@ from typed_evals.evaluators.agents.transcripts import (
 )
 
 Context = EvaluatorContext[Any, Any, Any]
-Source = Literal["spans", "transcript", "model"]
+Source = Literal["spans", "transcript", "model", "any"]
+"""Where to look. Naming one, or `"any"`, vouches for it: spans that show no tool then mean that none was called."""
 
 _NAME_KEYS = (
     *("gen_ai.tool.name", "tool.name", "tool_name", "tool", "function.name", "function_name", "ai.toolCall.name"),
@@ -99,7 +100,7 @@ def tool_calls_of(ctx: EvaluatorContext[Any, Any, Any], source: Source | None = 
 
     Raises `EvaluatorError` if no source saw the agent at work, since that is not the same as no calls.
     """
-    sources = [source] if source else list(_READERS)
+    sources = list(_READERS) if source is None or source == "any" else [source]
     was_seen = False
     for name in sources:
         if calls := _READERS[name](ctx, source is not None):

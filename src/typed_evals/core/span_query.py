@@ -16,7 +16,7 @@ from typed_evals.core.errors import FormatError, SetupError, did_you_mean
 from typed_evals.core.strict_json import parse_json
 
 if TYPE_CHECKING:
-    from typed_evals.evaluators.agents.span_tree import SpanNode
+    from typed_evals.core.span_tree import SpanNode
 
 SpanStatus = Literal["unset", "ok", "error"]
 SpanPredicate: TypeAlias = Callable[["SpanNode"], bool]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeAlias
 
 from typed_evals.core.errors import EvaluatorError
-from typed_evals.evaluators.agents.span_query import SpanPredicate, SpanQuery, SpanStatus, compile_query
+from typed_evals.core.span_query import SpanPredicate, SpanQuery, SpanStatus, compile_query
 
 Query: TypeAlias = SpanQuery | SpanPredicate
 

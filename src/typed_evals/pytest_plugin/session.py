@@ -1,0 +1,210 @@
+"""The hooks of a session that has evals in it. They are registered when the first one is met."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Generator
+from datetime import UTC, datetime
+from time import perf_counter
+from typing import Any
+
+import pytest
+from msgspec.structs import replace
+
+from typed_evals.core.codec import RecordWriter
+from typed_evals.core.errors import SetupError
+from typed_evals.core.faults import describe_error
+from typed_evals.core.records import Analysis, CaseResult, RunInfo
+from typed_evals.dataset import Dataset
+from typed_evals.engine.identity import git_commit, new_run_id
+from typed_evals.pytest_plugin import WORKER_OUTPUT
+from typed_evals.pytest_plugin.assertions import AssertionHost, Raised
+from typed_evals.pytest_plugin.batch import Outcome
+from typed_evals.pytest_plugin.closing import Closing
+from typed_evals.pytest_plugin.experiment import Experiment
+from typed_evals.pytest_plugin.ledger import VARIANT, Entry
+from typed_evals.pytest_plugin.marker import CASE, EvalItem, EvalTest, parametrize, read_marker
+from typed_evals.pytest_plugin.runner import CaseRunner
+from typed_evals.testing import explain
+
+
+class EvalSession:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._is_worker = hasattr(config, "workerinput")
+        try:
+            self._closing = None if self._is_worker else Closing(config)
+        except (SetupError, OSError) as error:
+            raise pytest.UsageError(str(error)) from None
+        started_at = datetime.now(UTC).isoformat(timespec="seconds")
+        self._info = RunInfo(new_run_id(), VARIANT, config.rootpath.name or VARIANT, (VARIANT,), started_at)
+        self._started = perf_counter()
+        self._tests: dict[tuple[object, str], EvalTest] = {}
+        self._runner = CaseRunner(config, self._info)
+        self._assertions = Experiment(replace(self._info, variants=("assert_output",)))
+        self._ledger: dict[str, Entry] = {}
+        self._positions: dict[pytest.Item, int] = {}
+        self._notes: dict[str, None] = {}
+        self.lost_a_worker = False
+        self._raised: Raised = {}
+        self._host: AssertionHost | None = None
+
+    # Collection.
+
+    def add_test(self, metafunc: pytest.Metafunc, mark: pytest.Mark, dataset: Dataset[Any, Any, Any]) -> None:
+        definition = metafunc.definition
+        try:
+            test = self._tests[definition.parent, definition.name] = read_marker(metafunc, mark, dataset)
+        except SetupError as error:
+            raise pytest.Collector.CollectError(f"{definition.nodeid} is marked `eval`. {error}") from None
+        parametrize(metafunc, test)
+
+    def _test_of(self, item: pytest.Item) -> EvalTest | None:
+        return self._tests.get((item.parent, item.originalname)) if isinstance(item, pytest.Function) else None
+
+    def pytest_itemcollected(self, item: pytest.Function) -> None:
+        # pytest escapes an id that is not ASCII, and `-k` would then miss the case by its own name.
+        if self._test_of(item):
+            item.extra_keyword_matches.add(item.callspec.params[CASE].name)  # type: ignore[attr-defined]
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        items: list[Any] = session.items
+        self._runner.collect([(test := self._test_of(item)) and EvalItem.of(item, test) for item in items])
+
+    # Running.
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        __tracebackhide__ = True
+        if (entry := self._runner.entries.get(item)) is None:
+            return (yield)
+        function = entry.item.obj
+        entry.item.obj = self._runner.stand_in(entry, functools.partial(self._conclude, entry))
+        try:
+            return (yield)
+        finally:
+            entry.item.obj = function
+
+    def _conclude(self, entry: EvalItem, outcome: Outcome) -> None:
+        __tracebackhide__ = True
+        if isinstance(outcome, BaseException) and not isinstance(outcome, SetupError):
+            raise outcome
+        results = self._crashed(entry, outcome) if isinstance(outcome, SetupError) else outcome or self._unrun(entry)
+        self._record(entry, results)
+        if statuses := {result.status for result in results} - {"passed"}:
+            failure = pytest.fail.Exception(explain(results), pytrace=False)
+            self._raised[id(failure)] = (failure, "failed" if "failed" in statuses else "error")
+            raise failure
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        error = call.excinfo.value if call.excinfo else None
+        _, status = self._raised.get(id(error), (None, None))
+        self._raised.clear()
+        entry = self._runner.entries.get(item)
+        if entry is not None and error is not None and status is None and call.when != "teardown":
+            status = "error"
+            self._record(entry, self._crashed(entry, error) if report.failed else [])
+        elif call.when == "call" and error is None and entry is None and item.nodeid in self._ledger:
+            # The test caught these failures itself, so it meant them to happen.
+            kept = self._ledger[item.nodeid]
+            kept.results = [result for result in kept.results if result.status == "passed"]
+        if call.when == "call" and report.failed and status is not None:
+            self._ledger[item.nodeid].is_wrong_answer = status == "failed"
+            # pytest and its JUnit file call a failure an error only outside the call phase.
+            report.when = "call" if status == "failed" else "setup"
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._ledger.pop(item.nodeid, None)  # The item is being run again.
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
+        self._runner.leave(nextitem)
+
+    def _entry(self, item: pytest.Item) -> Entry:
+        self._positions = self._positions or {each: index for index, each in enumerate(item.session.items)}
+        return self._ledger.setdefault(item.nodeid, Entry(self._positions.get(item, len(self._positions))))
+
+    def _record(self, entry: EvalItem, results: list[CaseResult]) -> None:
+        kept = self._entry(entry.item)
+        if results:
+            kept.group, kept.min_pass_rate = entry.group, entry.test.min_pass_rate
+            kept.add(entry.name, results)
+            self._runner.experiment(entry).add(results)
+
+    def _crashed(self, entry: EvalItem, error: BaseException) -> list[CaseResult]:
+        return entry.results("error", error=describe_error(error, "task"))
+
+    def _unrun(self, entry: EvalItem) -> list[CaseResult]:
+        return entry.results("not_run", stop_reason="pytest stopped first")
+
+    def host(self, item: pytest.Item) -> AssertionHost:
+        entry = self._entry(item)
+        if self._host is None or self._host.entry is not entry:
+            self._host = AssertionHost(item, entry, self._assertions, self._raised)
+        return self._host
+
+    # The end.
+
+    def add_worker(self, output: dict[str, Any]) -> None:
+        for nodeid, data in output["entries"].items():
+            self._ledger[nodeid] = Entry.from_data(data)
+        self._notes.update(dict.fromkeys(output["notes"]))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        option = self._config.option
+        if option.collectonly or option.setuponly or (session.testsfailed and not self._ledger and exitstatus != 1):
+            return
+        stop_reason = self._stop_reason(session, exitstatus)
+        analyses = self._end_tests(interrupted=exitstatus == pytest.ExitCode.INTERRUPTED)
+        if self._closing is None:
+            writer = RecordWriter()
+            entries = {nodeid: entry.to_data(writer) for nodeid, entry in self._ledger.items()}
+            self._config.workeroutput[WORKER_OUTPUT] = {"entries": entries, "notes": list(self._notes)}  # type: ignore[attr-defined]
+            return
+        info = replace(
+            self._info,
+            duration=perf_counter() - self._started,
+            finished=stop_reason is None,
+            stop_reason=stop_reason,
+            git_commit=git_commit(),
+            judge=option.evals_judge,
+            notes=tuple(self._notes),
+            analyses=tuple(analyses),
+        )
+        self._closing.close(session, info, list(self._ledger.values()))
+
+    def _stop_reason(self, session: pytest.Session, exitstatus: int) -> str | None:
+        if self.lost_a_worker:
+            return "a worker of pytest-xdist died, and its results with it"
+        if stopped := session.shouldfail or session.shouldstop:
+            return str(stopped)
+        return "interrupted" if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR) else None
+
+    def _end_tests(self, *, interrupted: bool) -> list[Analysis]:
+        """Record the cases that pytest never came to, some of which have been paid for."""
+        ready = self._runner.finish(interrupted=interrupted)
+        for entry in self._runner.entries.values():
+            if entry.item.nodeid not in self._ledger:
+                outcome = ready.get(entry)
+                self._record(
+                    entry, outcome if isinstance(outcome, list) else [] if self._is_worker else self._unrun(entry)
+                )
+        analyses: list[Analysis] = []
+        for experiment in (*self._runner.experiments.values(), self._assertions):
+            analyses += experiment.end(has_every_case=not self._is_worker)
+            self._notes.update(experiment.notes)
+        return analyses
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._closing is not None and self._closing.lines:
+            terminalreporter.section("typed-evals")
+            for line in self._closing.lines:
+                terminalreporter.write_line(line)
