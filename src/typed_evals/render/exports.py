@@ -75,7 +75,7 @@ def _write_text(suffix: str, info: RunInfo, cases: Sequence[CaseResult], stream:
         case ".md":
             from typed_evals.render.documents import write_markdown
 
-            write_markdown(info, cases, stream)
+            write_markdown(info, cases, stream, baseline)
         case ".txt":
             from typed_evals.render.documents import write_text
 

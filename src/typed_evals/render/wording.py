@@ -1,5 +1,7 @@
 """The words and figures that the exports and displays have in common."""
 
+from typing import Literal
+
 from typed_evals.core.records import CaseResult, Check, RunInfo
 from typed_evals.stats.summary import Summary
 
@@ -56,3 +58,9 @@ def notes_of(info: RunInfo) -> list[str]:
     """What every display must say of a run."""
     stopped = [f"Stopped early: {info.stop_reason}"] if info.stop_reason else []
     return [*stopped, *info.notes]
+
+
+def verdict_of(info: RunInfo, summary: Summary) -> Literal["passed", "failed", "incomplete"]:
+    if summary.failed:
+        return "failed"
+    return "passed" if info.finished and summary.total and not summary.ungraded else "incomplete"

@@ -1,0 +1,66 @@
+// The top of a run's page: its verdict, and the counts and interval of each variant.
+import { html } from "./dom.js";
+import { RESULT_STATUSES, STATUSES, badge, count, moment, percentRange, rateText, seconds, sign, tag } from "./format.js";
+
+const VERDICTS = { passed: ["passed", "All passed"], failed: ["failed", "Has failures"], incomplete: ["error", "Incomplete"] };
+
+export function verdictBadge(overview) {
+  if (overview.running) return html("span", { class: "badge running" }, html("span", { class: "pulse" }), "Running");
+  return badge(...VERDICTS[overview.verdict]);
+}
+
+export function statusBar(counts) {
+  const present = RESULT_STATUSES.filter((status) => counts[status]);
+  const label = present.map((status) => `${count(counts[status])} ${STATUSES[status].word}`).join(", ");
+  const parts = present.map((status) => html("span", { class: status, style: { "flex-grow": counts[status] } }));
+  return html("div", { class: "status-bar", role: "img", "aria-label": label || "No results", title: label }, parts);
+}
+
+function variantCard(variant) {
+  const counts = RESULT_STATUSES.filter((status) => variant[status] || status === "passed").map((status) =>
+    html("li", null, sign(status), `${count(variant[status])} ${STATUSES[status].word.toLowerCase()}`),
+  );
+  const isOpen = variant.passed + variant.failed < variant.total;
+  const interval = variant.interval ? `95% interval ${percentRange(variant.interval)}` : "nothing graded";
+  return html(
+    "section",
+    { class: "card variant" },
+    html("h2", { title: variant.name }, variant.name),
+    html(
+      "p",
+      { class: "rate" },
+      html("strong", { title: isOpen && "The rate that the ungraded results could still give" }, rateText(variant)),
+      html("span", { class: "hint" }, interval, isOpen && variant.interval ? " on those graded" : null),
+    ),
+    statusBar(variant),
+    html("ul", { class: "counts" }, counts),
+  );
+}
+
+function factsOf(overview) {
+  const facts = [
+    overview.dataset !== overview.name && overview.dataset,
+    moment(overview.startedAt),
+    overview.finished && `took ${seconds(overview.duration)}`,
+    overview.repeat > 1 && `${overview.repeat} repeats`,
+    overview.judge && `judge ${overview.judge}`,
+    overview.commit && `commit ${overview.commit.slice(0, 7)}`,
+    `run ${overview.id}`,
+  ];
+  const metadata = Object.entries(overview.metadata).map(([key, value]) => tag(`${key}: ${value}`));
+  return html("p", { class: "facts" }, facts.filter(Boolean).map((fact) => html("span", null, fact)), metadata);
+}
+
+export function noteList(notes) {
+  return notes.length ? html("ul", { class: "notes" }, notes.map((note) => html("li", null, note))) : null;
+}
+
+export function runSummary(overview) {
+  return [
+    html("div", { class: "title" }, html("h1", null, overview.name), verdictBadge(overview)),
+    html("p", { class: "headline" }, overview.headline),
+    factsOf(overview),
+    noteList(overview.notes),
+    html("div", { class: "variants" }, overview.variants.map(variantCard)),
+  ];
+}
