@@ -11,7 +11,11 @@ from typed_evals.core.errors import SetupError
 from typed_evals.core.secrets import register_secret
 from typed_evals.models.vendors import ModelId, Vendor
 
-_SECRET_NAME = re.compile(r"auth|key|token|secret|passw|cookie|credential|signature|^sig$|^code$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"authori[sz]ation|authentic|(^|[-_])auth([-_]|$)|(?<!idempotency.)key$|token$|secret|passw|cookie|credential"
+    r"|signature|^sig$",
+    re.IGNORECASE,
+)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -37,7 +41,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def split_url(url: Any) -> SplitResult:
-    """Checks the address, and registers any credentials in it."""
+    """Raises `SetupError` unless it is a web address."""
     try:
         parts = urlsplit(url.strip())
         is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in parts.netloc
@@ -46,11 +50,17 @@ def split_url(url: Any) -> SplitResult:
     if not is_usable:
         shown = re.sub(r"[^/]*@|\?.*", "", str(url))
         raise SetupError(f"{shown!r} is no web address. One looks like 'http://localhost:8000/v1'.")
-    register_secret(parts.password)
-    for name, value in parse_qsl(parts.query):
-        if is_secret_name(name):
-            register_secret(value)
     return parts
+
+
+def register_credentials(url: str) -> None:
+    """Those in its query or before its host."""
+    for name, value in re.findall(r"[?&]([^=&]+)=([^&{]+)", url):
+        if is_secret_name(name) or name == "code":
+            register_secret(value)
+            register_secret(unquote(value))
+    if found := re.match(r"\w+://[^/:]*:([^/]+)@", url):
+        register_secret(found[1])
 
 
 def origin_of(parts: SplitResult) -> str:
@@ -101,6 +111,7 @@ def locate(model: ModelId, options: Mapping[str, Any], environment: Mapping[str,
     if (url := options.get("base_url", home)) is None:
         raise SetupError(f"Azure needs its resource's address. Set {vendor.url_variables[-1]}, or pass `base_url=`.")
     parts, base = split_url(url), base_of(url)
+    register_credentials(url)
     key, hint, headers = options.get("api_key"), "", {}
     if key is None and (variable := key_variable_of(vendor, environment)):
         if home and base == base_of(home):

@@ -21,13 +21,12 @@ from typed_evals.core.values import encodable
 from typed_evals.models.budget import Charge
 from typed_evals.models.cache import Entry, OpenCache, request_key
 from typed_evals.models.completion import Completion
-from typed_evals.models.endpoint import Endpoint, Exchange, Policy
+from typed_evals.models.endpoint import Endpoint, Exchange
 from typed_evals.models.faults import Fault, error_in, fault_of, unreadable
 from typed_evals.models.messages import Message
+from typed_evals.models.settings import Policy
 from typed_evals.models.target import Target
 
-_OUTSIDE_A_RUN = 64
-"""Requests in flight to one endpoint."""
 _SCHEMA_WORDS = "schema|format|structured|grammar|json"
 
 
@@ -97,8 +96,7 @@ class Call:
 
     async def _ask(self, loop: EventLoop) -> Completion:
         target, recorder, options = self._target, self._recorder, self._target.options
-        most = recorder.scope.max_concurrency if recorder else _OUTSIDE_A_RUN
-        endpoint = Endpoint.on(loop, target.address, most, options.get("transport"))
+        endpoint = Endpoint.on(loop, target.address, recorder, options.get("transport"))
         policy = Policy(**{name: options[name] for name in Policy._fields if name in options})
         exchange = self._exchange = Exchange(endpoint, policy, recorder, target.id.name)
         optional = self._settings.get("optional", ())

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import random
+import ssl
 from collections.abc import Callable
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import anyio
 import httpx
@@ -18,6 +19,7 @@ from typed_evals.core.values import clip
 from typed_evals.models.address import Address
 from typed_evals.models.faults import Fault
 from typed_evals.models.limiter import Limiter
+from typed_evals.models.settings import Policy
 from typed_evals.models.transport import ReplyTooLarge, open_transport
 
 if TYPE_CHECKING:
@@ -33,13 +35,7 @@ _NAP = 0.1
 """A wait is slept in pieces, to notice Ctrl-C or a dead key."""
 _BUDGET_NAP = 0.01
 _MOST_REDIRECTS = 5
-
-
-class Policy(NamedTuple):
-    retries: int | None = None
-    timeout: float = 300.0
-    deadline: float = 540.0
-    """Below the deadline of a task, so that a provider that hangs is not taken for a task that hangs."""
+_IN_FLIGHT_OUTSIDE_A_RUN = 64
 
 
 class Endpoint:
@@ -58,15 +54,23 @@ class Endpoint:
 
     @classmethod
     def on(
-        cls, loop: EventLoop, address: Address, most: int, given: httpx.AsyncBaseTransport | None = None
+        cls,
+        loop: EventLoop,
+        address: Address,
+        recorder: Recorder | None,
+        own: httpx.AsyncBaseTransport | ssl.SSLContext | None,
     ) -> Endpoint:
+        """`own` is the user's transport, which stays open afterwards, or the user's certificates."""
+
         def create() -> Endpoint:
-            transport = given or open_transport(httpx.URL(address.base))
-            if given is None:
-                loop.on_close(transport.aclose)
+            most = recorder.scope.max_concurrency if recorder else _IN_FLIGHT_OUTSIDE_A_RUN
+            if own is not None and not isinstance(own, ssl.SSLContext):
+                return cls(address, most, own)
+            transport = open_transport(httpx.URL(address.base), own)
+            loop.on_close(transport.aclose)
             return cls(address, most, transport)
 
-        return loop.resource(("endpoint", address.identity, id(given)), create)
+        return loop.resource(("endpoint", address.identity, own), create)
 
 
 class Exchange:

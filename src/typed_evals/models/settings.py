@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from typed_evals.core.errors import SetupError, did_you_mean
 
@@ -54,6 +54,13 @@ class ModelOptions(Settings, total=False):
     deadline: float | None
     """Seconds for a call with all its retries."""
     transport: httpx.AsyncBaseTransport | None
+
+
+class Policy(NamedTuple):
+    retries: int | None = None
+    timeout: float = 300.0
+    deadline: float = 540.0
+    """Below the deadline of a task, so that a provider that hangs is not taken for a task that hangs."""
 
 
 SETTING_NAMES = frozenset(Settings.__annotations__)

@@ -26,15 +26,15 @@ class ReplyTooLarge(httpx.HTTPError):
         super().__init__(f"the reply is larger than {LARGEST_REPLY // 2**20} MB")
 
 
-def open_transport(url: httpx.URL) -> httpx.AsyncBaseTransport:
+def open_transport(url: httpx.URL, context: ssl.SSLContext | None = None) -> httpx.AsyncBaseTransport:
     """On the loop that will use it. Its responses come already read."""
     proxy = _proxy_for(url)
     authorities = tuple((name, os.environ[name]) for name in _CA_VARIABLES if os.environ.get(name))
     if url.scheme == "http" and not (proxy or "").startswith("https"):
         authorities = ()
     # Certificates that OpenSSL accepts, such as a self-signed one, are not all accepted by the fast transport.
-    if proxy or authorities or not _may_use_reqwest():
-        return _ConnectionEach(_ssl_context(authorities), proxy)
+    if proxy or authorities or context or not _may_use_reqwest():
+        return _ConnectionEach(context or _ssl_context(authorities), proxy)
     return _Reqwest(is_secure=url.scheme == "https")
 
 

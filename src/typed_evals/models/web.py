@@ -1,0 +1,67 @@
+"""Requests to a service that is no model, such as the user's own app, with the same limits and retries."""
+
+from __future__ import annotations
+
+import functools
+import ssl
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import SplitResult
+
+import httpx
+import jiter
+
+from typed_evals.core.errors import SetupError
+from typed_evals.core.scope import current_recorder
+from typed_evals.models.address import Address, checked_headers, origin_of, split_url
+from typed_evals.models.endpoint import Endpoint, Exchange
+from typed_evals.models.faults import fault_of, unreadable
+from typed_evals.models.hosting import loop_of
+from typed_evals.models.settings import Policy
+
+T = TypeVar("T")
+
+
+async def fetch(
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    content: bytes,
+    read: Callable[[httpx.Response], T],
+    policy: Policy | None = None,
+    tls: ssl.SSLContext | None = None,
+) -> tuple[T, float]:
+    """What `read` made of the response, and the seconds that its request took. `read` raises `Fault` to refuse one."""
+    recorder = current_recorder.get()
+    loop = loop_of(recorder)
+    parts, target, address = _parse(url)
+    request = httpx.Request(method, target, headers=checked_headers(headers, parts), content=content)
+
+    async def send() -> tuple[T, float]:
+        exchange = Exchange(Endpoint.on(loop, address, recorder, tls), policy or Policy(), recorder, "")
+        return await exchange.send(request, read), exchange.latency
+
+    return await loop.run(send)
+
+
+def read_object(response: httpx.Response) -> dict[str, Any]:
+    """For `fetch`: the JSON object of a successful response."""
+    if not response.is_success:
+        raise fault_of(response)
+    try:
+        data = jiter.from_json(response.content)
+    except ValueError:
+        data = None
+    if not isinstance(data, dict):
+        raise unreadable(response, "a JSON object")
+    return data
+
+
+@functools.lru_cache(maxsize=64)
+def _parse(url: str) -> tuple[SplitResult, httpx.URL, Address]:
+    parts = split_url(url)
+    origin = origin_of(parts)
+    try:
+        return parts, httpx.URL(url).copy_with(userinfo=b""), Address(origin, {}, origin)
+    except httpx.InvalidURL as error:
+        raise SetupError(f"The address at {origin} cannot be used: {error}") from None
