@@ -10,7 +10,7 @@ from support.model_server import ModelServer
 ROOT = Path(__file__).parent.parent
 _FROM_THE_MACHINE = re.compile(
     r"(OPENAI|ANTHROPIC|GOOGLE|GEMINI|AZURE|OLLAMA|LOGFIRE|OTEL|PROMPTFOO)_.*|.*_API_KEY|(HTTPS?|ALL|NO)_PROXY"
-    r"|TYPED_EVALS_(JUDGE|STORE)",
+    r"|TYPED_EVALS_(JUDGE|EMBEDDER|STORE)",
     re.IGNORECASE,
 )
 

@@ -38,6 +38,11 @@ from .core.span_tree import SpanTree as SpanTree
 from .core.strict_json import strict_json as strict_json
 from .dataset import Dataset as Dataset
 from .evaluators.agents.transcripts import record_transcript as record_transcript
+from .evaluators.conversation import Turn as Turn
+from .evaluators.conversation import converse as converse
+from .evaluators.retrieved import Passage as Passage
+from .evaluators.retrieved import RagOutput as RagOutput
+from .evaluators.retrieved import record_context as record_context
 from .gate import GateResult as GateResult
 from .gate import check_gate as check_gate
 from .models.budget import Budget as Budget

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TextIO
 
 from typed_evals.core.case import Control
-from typed_evals.core.errors import FormatError
+from typed_evals.core.errors import FormatError, refuse_unknown
 from typed_evals.core.evaluator import RowEvaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.mutants import mutants_of
@@ -19,7 +19,7 @@ from typed_evals.core.strict_json import parse_json
 from typed_evals.core.values import clip, preview, to_json_data, to_text
 from typed_evals.engine.plan import AnyCase, Plan
 from typed_evals.engine.recorded import recorded_plan, to_grade
-from typed_evals.options import GradingOptions, refuse_unknown
+from typed_evals.options import GradingOptions
 from typed_evals.render.terminal import Line, case_lines, plain, show
 from typed_evals.running import run_plan
 

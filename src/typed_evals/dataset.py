@@ -26,7 +26,8 @@ from typed_evals.running import run_plan, run_plan_async
 if TYPE_CHECKING:
     from typed_evals.controls import ControlsResult
     from typed_evals.evaluators.analyses import ReportEvaluator
-    from typed_evals.files.datasets import Contents, ReadOptions, WriteOptions
+    from typed_evals.files.datasets import Contents, ReadOptions
+    from typed_evals.files.writing import WriteOptions
 
 RawT = TypeVar("RawT")
 _In = TypeVar("_In")
@@ -186,7 +187,7 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         report: EvaluationReport | PathLike | Mapping[str, Any],
         *,
         parse: Task[Any, OutputT] | None = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | None] | None = None,
         **options: Unpack[GradingOptions],
     ) -> EvaluationReport[InputsT, OutputT, MetadataT]:
         """Grade outputs that exist already, with no task call.
@@ -245,7 +246,8 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         return dataset
 
     def to_file(self, path: str | os.PathLike[str], fmt: str | None = None, **options: Unpack[WriteOptions]) -> None:
-        from typed_evals.files.datasets import Contents, write_file
+        from typed_evals.files.datasets import Contents
+        from typed_evals.files.writing import write_file
 
         cases = self._stream or self._checked_cases()
         evaluators = list(map(as_evaluator, self.evaluators))
@@ -256,7 +258,7 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         cls, custom_evaluator_types: Sequence[type] = (), custom_report_evaluator_types: Sequence[type] = ()
     ) -> dict[str, Any]:
         """The JSON Schema of this dataset's files, for editors."""
-        from typed_evals.files.datasets import json_schema
+        from typed_evals.files.schema import json_schema
 
         return json_schema(cls.types, custom_evaluator_types, custom_report_evaluator_types)
 

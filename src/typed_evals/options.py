@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.errors import SetupError, refuse_unknown
 from typed_evals.core.evaluator import require_number
 
 if TYPE_CHECKING:
@@ -62,12 +62,6 @@ _NOT_WITH_AN_EXECUTOR = {
     "budget": "A budget cannot be enforced in an executor's workers.",
     "lifecycle": "A lifecycle cannot run around a task that runs in an executor.",
 }
-
-
-def refuse_unknown(given: Mapping[str, Any], known: type) -> None:
-    for name in given:
-        if name not in known.__annotations__:
-            raise TypeError(f"There is no option {name!r}.{did_you_mean(name, known.__annotations__)}")
 
 
 def checked(given: RunOptions) -> RunOptions:

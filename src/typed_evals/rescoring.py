@@ -7,14 +7,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from typed_evals.core.codec import RecordWriter
-from typed_evals.core.errors import DatasetError, did_you_mean
+from typed_evals.core.errors import DatasetError, did_you_mean, refuse_unknown
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, ErrorInfo
 from typed_evals.engine.attempt import without_grades
 from typed_evals.engine.plan import AnyCase, Plan
 from typed_evals.engine.recorded import recorded_plan, to_grade
 from typed_evals.files.reports import NotAReport
-from typed_evals.options import GradingOptions, refuse_unknown
+from typed_evals.options import GradingOptions
 from typed_evals.report import EvaluationReport, PathLike, as_report
 from typed_evals.running import run_plan
 
@@ -27,7 +27,7 @@ _INEXACT = ErrorInfo("evaluator", "The output could not be stored exactly, so it
 def rescore(
     plan: Plan,
     source: EvaluationReport | PathLike | Mapping[str, Any],
-    columns: Mapping[str, str] | None,
+    columns: Mapping[str, str | None] | None,
     options: GradingOptions,
 ) -> EvaluationReport:
     refuse_unknown(options, GradingOptions)
@@ -42,7 +42,8 @@ def rescore(
     from typed_evals.files.outputs import read_outputs
 
     assert not isinstance(source, EvaluationReport)
-    return _grade_rows(plan, read_outputs(source, columns=columns), str(source), options)
+    rows = read_outputs(source, columns, plan.output_type if plan.parse is None else None)
+    return _grade_rows(plan, rows, str(source), options)
 
 
 def _no_output(repeat: int, reason: str) -> CaseResult:

@@ -29,9 +29,12 @@ class Interrupted(KeyboardInterrupt):
 class _InterruptedExit(Interrupted, SystemExit):
     """Uncaught, it ends a script with the code 130 and no traceback."""
 
+    def __init__(self) -> None:
+        SystemExit.__init__(self, 130)
+
 
 def last_report() -> EvaluationReport | None:
-    """The partial report of the last run that Ctrl-C or a cancellation stopped."""
+    """The partial report of the last run that was ended by Ctrl-C, a cancellation or a bad streamed case."""
     return _last
 
 
@@ -42,7 +45,7 @@ def run_plan(plan: Plan, **options: Unpack[RunOptions]) -> EvaluationReport:
         return report
     if plan.part_of is None:
         _show_partial(report, options)
-    interrupted = Interrupted() if in_notebook() else _InterruptedExit(130)
+    interrupted = Interrupted() if in_notebook() else _InterruptedExit()
     interrupted.report = report
     raise interrupted
 
@@ -107,12 +110,22 @@ def _see_through(session: Session, *, may_use_caller: bool) -> EvaluationReport:
             if run.has_given_up:
                 raise
             run.interrupt()
-    return session.report()
+    report = session.report()
+    if run.failure is not None:
+        _remember(report)
+        if report.cases:
+            run.failure.add_note(f"The results so far are run {report.run_id}: typed_evals.last_report() has them.")
+        raise run.failure
+    return report
+
+
+def _remember(report: EvaluationReport) -> None:
+    global _last
+    _last = report
 
 
 def _show_partial(report: EvaluationReport, options: RunOptions) -> None:
-    global _last
-    _last = report
+    _remember(report)
     report.print(file=sys.stderr)
     if options.get("store", True):
         print(f'To go on from here, run it again with resume="{report.run_id}" (--resume).', file=sys.stderr)

@@ -48,6 +48,7 @@ class Session:
             options.get("budget"),
             options.get("cache"),
             loop or EventLoop(),
+            _shared=plan.part_of.shared if plan.part_of else {},
         )
         self._baseline = None if (baseline := options.get("baseline")) is None else as_report(baseline)
         self._steering = self._make_steering() if options.get("stop_when_decided") else None
@@ -168,7 +169,7 @@ class Session:
         return tracer
 
     def report(self) -> EvaluationReport:
-        """Once the run is done. Raises what ended it, if that left no result."""
+        """Once the run is done."""
         with self._tracing:
             if self._progress is not None:
                 self._progress.close()
@@ -183,8 +184,6 @@ class Session:
                     info = info if "store" in self._scope.notes else replace(info, notes=(*info.notes, str(error)))
             if self._end_trace is not None:
                 self._end_trace(info, cases)
-            if self.run.failure is not None and not cases:
-                raise self.run.failure
             return EvaluationReport(info, cases, baseline=self._baseline)
 
     def _results(self) -> Sequence[CaseResult]:

@@ -55,7 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return COULD_NOT_START
     except (TypedEvalsError, OSError) as error:
-        print(f"error: {printable(scrub(str(error)))}", file=sys.stderr)
+        message = "\n".join([str(error), *getattr(error, "__notes__", ())])
+        print(f"error: {printable(scrub(message))}", file=sys.stderr)
         return COULD_NOT_START
 
 

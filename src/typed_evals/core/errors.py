@@ -65,3 +65,10 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def refuse_unknown(given: Iterable[str], known: type) -> None:
+    """For keyword arguments that a `TypedDict` describes."""
+    for name in given:
+        if name not in known.__annotations__:
+            raise TypeError(f"There is no option {name!r}.{did_you_mean(name, known.__annotations__)}")

@@ -97,6 +97,8 @@ class CellQueue:
 
     def __init__(self, source: Iterator[list[Cell]]) -> None:
         self.ready: deque[Cell] = deque()
+        self.failure: Exception | None = None
+        """What the source raised. The cells before that are still handed out."""
         self._source = source
         self._lock = threading.Lock()
 
@@ -111,9 +113,12 @@ class CellQueue:
 
     def _refill(self) -> bool:
         until, found = perf_counter() + 0.001, False
-        for cells in self._source:
-            self.ready.extend(cells)
-            found = True
-            if perf_counter() > until:
-                break
+        try:
+            for cells in self._source:
+                self.ready.extend(cells)
+                found = True
+                if perf_counter() > until:
+                    break
+        except Exception as error:
+            self.failure = error
         return found

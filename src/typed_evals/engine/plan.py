@@ -1,6 +1,6 @@
 """What the engine runs: cases x variants x repeats. Every front end translates into one of these."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -19,6 +19,8 @@ class Whole(Protocol):
     """A run that a front end puts together from several plans."""
 
     info: RunInfo
+    shared: dict[Hashable, Any]
+    """What `RunScope.shared` holds, so that one budget covers every part."""
 
     def tracer(self, needs_spans: bool) -> Tracer | None:
         """Its `run` block is open already."""

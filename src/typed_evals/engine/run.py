@@ -267,6 +267,8 @@ class Run:
     def _end(self) -> None:
         """Give every cell that is left a result, so that the totals add up."""
         self._is_over = True
+        if self._queue.failure is not None:
+            self._fail(self._queue.failure)
         for worker in list(self._workers):
             worker.watched.clear()
             worker.abandon()

@@ -1,0 +1,196 @@
+import time
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from typed_evals import Case, Dataset, DatasetError, EvaluationReport, ProviderError, SetupError, strict_json
+from typed_evals.evaluators import Contains, Equals, EqualsExpected, IsInstance
+
+
+class Access(BaseModel):
+    can_edit: bool | None
+
+
+class Task:
+    """Doubles its input, counts its calls, and fails as it is told to."""
+
+    def __init__(self, wrap=lambda value: value):
+        self.wrap = wrap
+        self.calls = []
+        self.faults = {}
+
+    def __call__(self, number):
+        self.calls.append(number)
+        if fault := self.faults.pop(number, None):
+            raise fault
+        return self.wrap(number * 2)
+
+
+def doubles(numbers, *evaluators):
+    cases = [Case(name=f"n{number}", inputs=number, expected_output=number * 2) for number in numbers]
+    return Dataset(name="doubles", cases=cases, evaluators=evaluators or [EqualsExpected()])
+
+
+def interrupted(dataset, task, at, **options):
+    task.faults[at] = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        dataset.evaluate_sync(task, max_concurrency=1, **options)
+    task.calls.clear()
+    return caught.value.report
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_resume_repeats_only_what_is_missing(streamed, capsys):
+    def dataset():
+        listed = doubles(range(100))
+        return Dataset(name="doubles", cases=iter(listed.cases), evaluators=listed.evaluators) if streamed else listed
+
+    task = Task()
+    partial = interrupted(dataset(), task, 60)
+    assert (partial.summary.passed, partial.exit_code) == (60, 101)
+    assert f'resume="{partial.run_id}"' in capsys.readouterr().err
+    report = dataset().evaluate_sync(task, resume="latest")
+    assert sorted(task.calls) == list(range(60, 100))
+    assert (report.run_id, report.summary.passed, report.info.finished) == (partial.run_id, 100, True)
+    assert list(EvaluationReport.from_store().cases) == report.cases
+
+
+def test_errors_are_kept_unless_they_are_to_be_retried():
+    task = Task()
+    task.faults[1] = ProviderError("down")
+    run_id = doubles(range(3)).evaluate_sync(task).run_id
+    task.calls.clear()
+    assert doubles(range(3)).evaluate_sync(task, resume=run_id).summary.errors == 1
+    assert doubles(range(3)).evaluate_sync(task, resume=run_id, retry_errors=True).summary.passed == 3
+    assert task.calls == [1]
+
+
+def test_retrying_a_failed_judge_repeats_neither_the_task_nor_the_other_judge():
+    asked = []
+
+    def steady(ctx):
+        asked.append("steady")
+        time.sleep(0.005)
+        return True
+
+    def shaky(ctx):
+        asked.append("shaky")
+        return 1 / (asked.count("shaky") - 1) > 0
+
+    task, dataset = Task(), doubles([1], steady, shaky)
+    assert dataset.evaluate_sync(task).summary.errors == 1
+    assert dataset.evaluate_sync(task, resume="latest", retry_errors=True).summary.passed == 1
+    assert (task.calls, asked) == ([1], ["steady", "shaky", "shaky"])
+
+
+def test_edited_and_added_cases_run_again_and_removed_ones_leave():
+    task = Task()
+    doubles(range(4)).evaluate_sync(task)
+    task.calls.clear()
+    edited = doubles([9, 3, 2])
+    edited.add_case(name="n1", inputs=7, expected_output=14)
+    report = edited.evaluate_sync(task, resume="latest")
+    assert (sorted(task.calls), report.summary.passed) == ([7, 9], 4)
+    assert [case.name for case in EvaluationReport.from_store().cases] == ["n9", "n3", "n2", "n1"]
+
+
+def test_changed_evaluators_grade_again_with_no_task_call():
+    task = Task()
+    doubles(range(3)).evaluate_sync(task)
+    report = doubles(range(3), Equals(2)).evaluate_sync(task, resume="latest")
+    assert ([case.status for case in report.cases], len(task.calls)) == (["failed", "passed", "failed"], 3)
+
+
+def test_an_output_that_was_not_stored_exactly_is_made_again_rather_than_graded_from_the_store():
+    task = Task(wrap=lambda _: object())
+    doubles([1], IsInstance("object")).evaluate_sync(task)
+    assert (
+        doubles([1], IsInstance("object")).evaluate_sync(task, resume="latest").summary.passed == len(task.calls) == 1
+    )
+    assert doubles([1], ~IsInstance("str")).evaluate_sync(task, resume="latest").summary.passed == 1
+    assert len(task.calls) == 2
+
+
+NOTEBOOK_CELL = """
+PROMPT = "Be brief"
+def helper(text): return text.strip()
+def task(number, tone="dry"): return helper(PROMPT + tone)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [("brief", "long", "PROMPT"), ("strip", "lower", "helper"), ("dry", "warm", "the code of task")],
+)
+def test_a_changed_task_is_refused_by_what_changed_unless_the_user_insists(old, new, named):
+    def defined(source):
+        namespace = {}
+        exec(compile(source, "<cell>", "exec"), namespace)
+        return namespace["task"]
+
+    first = doubles([1]).evaluate_sync(defined(NOTEBOOK_CELL))
+    assert doubles([1]).evaluate_sync(defined("\n\n# moved" + NOTEBOOK_CELL), resume="latest").run_id == first.run_id
+    changed = defined(NOTEBOOK_CELL.replace(old, new))
+    with pytest.raises(SetupError, match=named):
+        doubles([1]).evaluate_sync(changed, resume="latest")
+    assert doubles([1]).evaluate_sync(changed, resume="latest", force_resume=True).cases == first.cases
+
+
+def test_latest_is_the_last_run_of_this_dataset_and_task():
+    wanted = doubles([1]).evaluate_sync(abs)
+    doubles([1]).evaluate_sync(str)
+    Dataset(name="other", cases=[Case(inputs=1)]).evaluate_sync(abs)
+    assert doubles([1]).evaluate_sync(abs, resume="latest").run_id == wanted.run_id
+    with pytest.raises(SetupError, match="no run of the dataset 'third'"):
+        Dataset(name="third", cases=[Case(inputs=1)]).evaluate_sync(abs, resume="latest")
+
+
+def typed(*evaluators):
+    cases = [Case(name=name, inputs=name, expected_output=Access(can_edit=None)) for name in ("null", "0")]
+    return Dataset[str, Access](cases=cases, evaluators=evaluators)
+
+
+def test_resumed_outputs_are_typed():
+    def task(text):
+        return f'{{"can_edit": {text}}}'
+
+    typed(EqualsExpected()).evaluate_sync(task, parse=strict_json(Access))
+    report = typed(EqualsExpected()).evaluate_sync(task, parse=strict_json(Access), resume="latest")
+    assert report.cases[0].output == Access(can_edit=None)
+
+
+@pytest.mark.parametrize("source", ["live", "file", "store"])
+@pytest.mark.parametrize("parse", [None, strict_json(Access)])
+def test_rescore_restores_typed_outputs_and_keeps_format_failures(source, parse):
+    report = typed().evaluate_sync(lambda text: f'{{"can_edit": {text}}}', parse=strict_json(Access))
+    report.save("r.json")
+    given = {"live": report, "file": "r.json", "store": report.run_id}[source]
+    again = typed(lambda ctx: ctx.output.can_edit is None).rescore(given, parse=parse)
+    assert [(case.status, case.kind) for case in again.cases] == [("passed", None), ("failed", "format")]
+    assert again.cases[0].duration == report.cases[0].duration
+
+
+def test_rescore_gives_no_verdict_where_it_has_no_fitting_output():
+    task = Task(wrap=lambda value: object() if value == 4 else value)
+    task.faults[1] = ProviderError("down")
+    doubles(range(4)).evaluate_sync(task).save("r.json")
+    dataset = doubles([0, 1, 2, 9], ~Equals("anything"))
+    dataset.add_case(name="n3", inputs="edited")
+    found = [case.error.source if case.error else case.status for case in dataset.rescore("r.json").cases]
+    assert found == ["passed", "provider", "evaluator", "not_run", "not_run"]
+
+
+def test_outputs_recorded_elsewhere_are_graded():
+    report = typed(EqualsExpected()).rescore({"null": '{"can_edit": false}'})
+    assert [(case.status, case.kind) for case in report.cases] == [("failed", "unknown"), ("not_run", None)]
+    Path("outputs.jsonl").write_text('{"name": "n2", "output": "b"}\n{"name": "n1", "output": "a"}\n')
+    assert [case.status for case in doubles([1, 2], Contains("a")).rescore("outputs.jsonl").cases] == [
+        "passed",
+        "failed",
+    ]
+    with pytest.raises(DatasetError, match="no case 'n2'"):
+        doubles([1]).rescore("outputs.jsonl")
+    Path("outputs.jsonl").write_text('{"output": "b"}\n')
+    with pytest.raises(DatasetError, match="1 outputs for 2 cases"):
+        doubles([1, 2]).rescore("outputs.jsonl")
