@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typed_evals.controls import ControlsResult
 
 _MOST_ROWS = 25
-_LONGEST_CELL, _LONGEST_PARAGRAPH = 300, 2000
+_LONGEST_CELL, _LONGEST_PARAGRAPH = 120, 2000
 _GREEN, _RED, _AMBER, _GREY = "#1f9d63", "#e0485a", "#c98a12", "#8a8d9c"
 _TONES = {"passed": _GREEN, "better": _GREEN, "failed": _RED, "worse": _RED, "incomplete": _AMBER, "error": _AMBER}
 _CELL = "text-align:left;vertical-align:top;padding:4px 12px 4px 4px;max-width:28em;overflow-wrap:break-word"
@@ -67,7 +67,7 @@ def _control_blocks(result: ControlsResult) -> Iterator[Block]:
 
 def _panel(verdict: str, content: str) -> str:
     # The classes keep MathJax from reading the text between two dollar signs as a formula.
-    style = f"border-left:4px solid {_TONES.get(verdict, _GREY)};padding:2px 0 2px 14px;overflow-x:auto"
+    style = f"border-left:4px solid {_TONES.get(verdict, _GREY)};padding:2px 0 2px 14px;max-height:44em;overflow:auto"
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{content}</div>'
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import msgspec
 
-from typed_evals.core.codec import RecordWriter, read_info, read_result
+from typed_evals.core.codec import read_info, read_result
 from typed_evals.core.records import CaseResult, ErrorInfo, FailureKind, RunInfo, Status
 from typed_evals.store.database import id_range
 from typed_evals.store.runs import RunStore
@@ -52,7 +52,8 @@ class RunReader:
 
     def results(self, start: int = 0) -> Iterator[tuple[int, CaseResult]]:
         """Each result from a position on, with its own. Positions may have gaps."""
-        return ((position, read_result(record)) for position, record in self._records(start))
+        for positions, lines in self._pages(start):
+            yield from zip(positions, map(read_result, lines.split(b"\n")), strict=True)
 
     def result_at(self, position: int) -> CaseResult | None:
         if not 0 <= position <= self._last_id - self._first_id:
@@ -76,23 +77,6 @@ class RunReader:
                 for position, record, line in zip(positions, lines.split(b"\n"), lowered.split("\n"), strict=True):
                     if text in line or escaped in line:
                         yield position, read_result(record)
-
-    def positions_of(self, results: Sequence[CaseResult]) -> list[int | None]:
-        """Where the run now has the same case, variant and repeat."""
-        if not results:
-            return []
-        cell = RecordWriter().cell
-        wanted = {result.name for result in results}
-        decoder, found = msgspec.json.Decoder(_Outline), {}
-        for positions, lines in self._pages(0):
-            for position, outline in zip(positions, decoder.decode_lines(lines), strict=True):
-                if outline.name in wanted and (result := self.result_at(position)):
-                    found[cell(result)] = position
-        return [found.get(cell(result)) for result in results]
-
-    def _records(self, start: int) -> Iterator[tuple[int, bytes]]:
-        for positions, lines in self._pages(start):
-            yield from zip(positions, lines.split(b"\n"), strict=True)
 
     def _pages(self, start: int) -> Iterator[tuple[list[int], bytes]]:
         """Many records in one row: sqlite3 gives up the GIL for each row, and a busy thread is slow to hand it back."""

@@ -29,7 +29,7 @@ from typed_evals.render.text import Cleaner
 from typed_evals.store.browsing import RunReader, RunState, run_states
 from typed_evals.store.runs import RunStore
 from typed_evals.viewer.guard import OwnPageOnly
-from typed_evals.viewer.marks import agreement_with, controls_from_marks
+from typed_evals.viewer.marks import agreement_with, controls_from_marks, mark_finder
 
 # Not left to `mimetypes`: on Windows that asks the registry, which often calls a script plain text.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
@@ -90,9 +90,14 @@ class _Api:
 
     def rows(self, request: Request) -> Response:
         start, count, clean = _whole_number(request, "start"), _whole_number(request, "count"), Cleaner()
-        results = self._reader(request).results(start)
-        rows = [row_of(position, result, clean) for position, result in islice(results, count)]
-        return _json({"rows": rows, "next": next((position for position, _ in results), None)})
+        reader = self._reader(request)
+        results, mark_on = reader.results(start), mark_finder(self._store.marks(reader.info.run_id))
+        rows, marks = [], []
+        for position, result in islice(results, count):
+            rows.append(row_of(position, result, clean))
+            if (correct := mark_on(result)) is not None:
+                marks.append((position, correct))
+        return _json({"rows": rows, "marks": marks, "next": next((position for position, _ in results), None)})
 
     def detail(self, request: Request) -> Response:
         return _json(detail_of(self._result(request), Cleaner()))
@@ -115,11 +120,8 @@ class _Api:
     def marks(self, request: Request) -> Response:
         reader = self._reader(request)
         marks = self._store.marks(reader.info.run_id)
-        positions = reader.positions_of([mark.result for mark in marks])
-        placed = [
-            (position, mark.correct) for position, mark in zip(positions, marks, strict=True) if position is not None
-        ]
-        return _json({"marks": placed, "agreement": agreement_with(marks, reader.info)})
+        right = sum(mark.correct for mark in marks)
+        return _json({"right": right, "wrong": len(marks) - right, "agreement": agreement_with(marks, reader.info)})
 
     async def mark(self, request: Request) -> Response:
         try:

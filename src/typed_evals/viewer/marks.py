@@ -1,7 +1,7 @@
 """Turns marks on outputs into controls, and into a measure of each check."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from typed_evals.core.case import Case, Control
@@ -52,6 +52,17 @@ def controls_from_marks(run: str = "latest", store: StorePath | None = None) -> 
 
 def _question(result: CaseResult) -> bytes:
     return canonical([result.inputs, result.expected_output])
+
+
+def mark_finder(marks: Sequence[Mark]) -> Callable[[CaseResult], bool | None]:
+    """A mark is about an output, so it lapses when a resumed run puts another in its place."""
+    by_cell = {(mark.result.name, mark.result.variant, mark.result.repeat): mark for mark in marks}
+
+    def mark_on(result: CaseResult) -> bool | None:
+        mark = by_cell.get((result.name, result.variant, result.repeat))
+        return mark.correct if mark and canonical(mark.result.output) == canonical(result.output) else None
+
+    return mark_on
 
 
 def agreement_with(marks: Sequence[Mark], info: RunInfo) -> list[dict[str, Any]]:

@@ -58,12 +58,13 @@ function spendCard(variants) {
 }
 
 function scoreCard({ name, low, high, series }, variants) {
+  const tallest = Math.max(...series.flatMap(({ bins }) => bins));
   const rows = series.map(({ variant, mean, bins }) => {
     const index = variants.findIndex((each) => each.name === variant);
     const interval = mean?.interval.every(Number.isFinite) ? ` (${mean.interval.map(figure).join("–")})` : null;
     return [
       html("span", { class: "label", title: variant }, marker(index), variant),
-      histogram(bins, [low, high], index),
+      histogram(bins, [low, high], tallest, index),
       html("span", { class: "reading" }, html("strong", null, figure(mean?.value)), interval),
     ];
   });

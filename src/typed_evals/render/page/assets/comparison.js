@@ -17,6 +17,8 @@ const GROUPS = {
   removed: [null, "Removed"],
 };
 
+const POINTS = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" });
+
 const signed = (number) => (number > 0 ? "+" : "") + figure(number);
 const changeBadge = (verdict) => badge(...CHANGE_VERDICTS[verdict]);
 
@@ -28,7 +30,7 @@ export function changePlot(parts, firstSeries = 0) {
     series: index + firstSeries,
     value: change?.delta,
     interval: change?.interval,
-    text: [change && html("strong", null, `${signed(change.delta * 100)} points `), changeBadge(verdict)],
+    text: [change && html("strong", null, `${POINTS.format(change.delta * 100)} points `), changeBadge(verdict)],
   }));
   return intervalPlot(rows, ticksFor(-reach, reach), (tick) => signed(tick * 100));
 }

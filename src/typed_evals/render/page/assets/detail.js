@@ -46,7 +46,7 @@ function checkItem(check) {
         "p",
         { class: "check-head" },
         html("strong", null, check.name),
-        html("span", { class: "hint" }, STATUSES[check.status].word.toLowerCase()),
+        html("span", { class: "hint" }, check.status === "unchecked" ? "no verdict" : STATUSES[check.status].word.toLowerCase()),
         [check.kind, check.label].filter(Boolean).map(tag),
         html("span", { class: "figures" }, figures.filter(Boolean).join(" · ")),
       ),
@@ -67,7 +67,7 @@ function valueDiff(before, after, labels) {
 }
 
 function differences(detail) {
-  if (!detail.differences) return valueDiff(detail.expected, detail.output, ["only in expected", "only in output"]);
+  if (!detail.differences) return valueDiff(detail.output, detail.expected, ["only in output", "only in expected"]);
   const rows = detail.differences.map(({ path, expected, actual, kind, message }) => [
     html("code", null, path || "whole value"),
     inlineValue(expected),

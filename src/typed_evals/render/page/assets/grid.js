@@ -7,6 +7,10 @@ export const PAGE_SIZE = 50;
 const MOST_SIGNS = 12;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
+function preview(text, className) {
+  return html("span", { class: /^[[{]/.test(text) ? `${className} code` : className, dir: "auto" }, text || "(empty)");
+}
+
 function cellStatus(results, shown) {
   if (results.length === 1) return [badge(shown.status), shown.kind ? tag(shown.kind) : null];
   const passes = results.filter((result) => result.status === "passed").length;
@@ -29,7 +33,7 @@ function resultCell({ results, marks }, matching, open) {
     "button",
     { class: `cell ${shown.status}`, type: "button", "data-id": shown.id, onclick: () => open(shown) },
     html("span", { class: "cell-head" }, cellStatus(results, shown), mark, cellFigures(shown)),
-    shown.output === null ? null : html("span", { class: "clamp output", dir: "auto" }, shown.output || "(empty)"),
+    shown.output === null ? null : preview(shown.output, "clamp"),
     shown.reason ? html("span", { class: "clamp reason", dir: "auto" }, shown.reason) : null,
   );
   return html("td", { class: "result" }, button);
@@ -44,8 +48,8 @@ function caseRow(entry, index, open) {
     { scope: "row" },
     html("button", { class: "case-name", type: "button", dir: "auto", onclick: openMain }, entry.name),
     entry.note ? tag(entry.note) : null,
-    html("span", { class: "clamp hint", dir: "auto" }, inputs),
-    expected === null ? null : html("span", { class: "expected", dir: "auto" }, html("i", null, "expected "), expected),
+    preview(inputs, "clamp hint"),
+    expected === null ? null : html("span", { class: "expected" }, html("i", null, "expected "), preview(expected, "")),
   );
   const cells = entry.columns.map((column) => resultCell(column, entry.matching, (result) => open(index, result)));
   return html("tr", null, heading, cells);

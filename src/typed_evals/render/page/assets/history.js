@@ -18,7 +18,7 @@ function trendCard(dataset, runs) {
   oldestFirst.forEach((run, x) => {
     for (const variant of run.overview.variants.filter(({ interval }) => interval)) {
       // A lone variant is named after its function, which may well be renamed from run to run.
-      const name = run.overview.variants.length > 1 ? variant.name : "pass rate";
+      const name = run.overview.variants.length > 1 ? variant.name : "";
       const title = `${run.name}, ${moment(run.startedAt)}: ${rateText(variant)}`;
       const point = { x, y: variant.rate, interval: variant.interval, title, href: addressOf({ run: run.id }) };
       lines.set(name, [...(lines.get(name) ?? []), point]);
@@ -32,7 +32,7 @@ function trendCard(dataset, runs) {
     ticks: [...oldestFirst.keys()].filter((index) => index % every === 0),
     text: (index) => oldestFirst[index].name.replace(/^(.{17}).{2,}$/su, "$1…"),
   };
-  const series = [...lines].slice(-MOST_TRENDS).map(([name, points]) => ({ name, points, line: true, markers: true }));
+  const series = [...lines].slice(-MOST_TRENDS).map(([name, points]) => ({ name: name || (lines.size > 1 ? "runs of one variant" : ""), points, line: true, markers: true }));
   const plot = xyPlot({ x, y: RATE_AXIS, series, width: 1200, height: 230 });
   return card(`Trend of ${dataset}`, "The pass rate of the graded results, with 95% intervals.", plot);
 }

@@ -26,8 +26,8 @@ function estimateText(estimate) {
 }
 
 export async function showMarks(element, run) {
-  const { marks, agreement } = await run.marks();
-  if (!marks.length) {
+  const { right, wrong, agreement } = await run.marks();
+  if (!right && !wrong) {
     return put(element, emptyState("No marks yet", "Open a case and say whether its output is right."));
   }
   const rows = agreement.map((each) => [
@@ -39,12 +39,11 @@ export async function showMarks(element, run) {
     estimateText(each.falseFail),
   ]);
   const download = (name, label) => html("a", { class: "button", href: `api/${run.path}/${name}`, download: name }, label);
-  const right = marks.filter(([, correct]) => correct).length;
   return put(
     element,
     card(
       "How far the checks agree with you",
-      `${plural(marks.length, "output")} marked: ${count(right)} right, ${count(marks.length - right)} wrong. Intervals are 95%.`,
+      `${plural(right + wrong, "output")} marked: ${count(right)} right, ${count(wrong)} wrong. Intervals are 95%.`,
       table(["Check", "Marked", "Agreement", "Kappa", "Passes wrong outputs", "Fails right outputs"], rows, { class: "plain" }),
       html("p", { class: "actions" }, download("controls.yaml", "Export as controls")),
     ),

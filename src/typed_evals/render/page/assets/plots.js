@@ -52,8 +52,7 @@ export function intervalPlot(rows, ticks, tickText) {
   return html("div", { class: "intervals" }, lines, html("span", { class: "axis", "aria-hidden": "true" }, labels));
 }
 
-export function histogram(bins, [low, high], series) {
-  const tallest = Math.max(...bins);
+export function histogram(bins, [low, high], tallest, series) {
   const edge = (index) => figure(low + ((high - low) * index) / bins.length);
   const labels = bins.map((size, index) => `${edge(index)} to ${edge(index + 1)}: ${count(size)}`);
   const bars = bins.map((size, index) =>
@@ -106,5 +105,5 @@ export function xyPlot({ x, y, series, width = 560, height = 280 }) {
     return html("li", null, symbol, name);
   });
   const attributes = { class: "xy", viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": `${y.label} by ${x.label}` };
-  return html("figure", null, svg("svg", attributes, frame, drawn), html("ul", { class: "legend" }, key));
+  return html("figure", null, svg("svg", attributes, frame, drawn), series.some(({ name }) => name) && html("ul", { class: "legend" }, key));
 }

@@ -92,6 +92,7 @@ export class Results {
   clear() {
     this.cases = [];
     this.size = 0;
+    this.marks.clear();
     this.#byName.clear();
     this.#byId = [];
   }

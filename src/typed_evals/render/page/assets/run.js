@@ -58,14 +58,14 @@ export async function showRun(page, run, { compare, signal }) {
   async function load(start, isFirstTime) {
     let asked = run.rows(start, isFirstTime ? FIRST_ROWS : MOST_ROWS);
     while (asked && !signal.aborted) {
-      const { rows, next } = await asked;
+      const { rows, marks = [], next } = await asked;
       asked = next === null ? null : run.rows(next, MOST_ROWS);
       results.add(rows);
+      for (const [id, correct] of marks) results.marks.set(id, correct);
       if (!signal.aborted) cases.update(overview, { isLoading: next !== null });
     }
   }
 
-  if (run.isStored) (await run.marks()).marks.forEach(([id, correct]) => results.marks.set(id, correct));
   await load(0, true);
 
   for (let wait = SHORTEST_WAIT; run.isStored; ) {

@@ -1,6 +1,6 @@
 // The top of a run's page: its verdict, and the counts and interval of each variant.
 import { html } from "./dom.js";
-import { RESULT_STATUSES, STATUSES, badge, count, moment, percentRange, rateText, seconds, sign, tag } from "./format.js";
+import { RESULT_STATUSES, STATUSES, badge, count, moment, percentRange, plural, rateText, seconds, sign, tag } from "./format.js";
 
 const VERDICTS = { passed: ["passed", "All passed"], failed: ["failed", "Has failures"], incomplete: ["error", "Incomplete"] };
 
@@ -9,17 +9,24 @@ export function verdictBadge(overview) {
   return badge(...VERDICTS[overview.verdict]);
 }
 
+function tally(counts, status) {
+  const word = STATUSES[status].word.toLowerCase();
+  return status === "error" ? plural(counts.error, word) : `${count(counts[status])} ${word}`;
+}
+
 export function statusBar(counts) {
   const present = RESULT_STATUSES.filter((status) => counts[status]);
-  const label = present.map((status) => `${count(counts[status])} ${STATUSES[status].word}`).join(", ");
+  const label = present.map((status) => tally(counts, status)).join(", ");
   const parts = present.map((status) => html("span", { class: status, style: { "flex-grow": counts[status] } }));
   return html("div", { class: "status-bar", role: "img", "aria-label": label || "No results", title: label }, parts);
 }
 
 function variantCard(variant) {
-  const counts = RESULT_STATUSES.filter((status) => variant[status] || status === "passed").map((status) =>
-    html("li", null, sign(status), `${count(variant[status])} ${STATUSES[status].word.toLowerCase()}`),
-  );
+  const kinds = Object.entries(variant.kinds).flatMap(([kind, size]) => (size ? `${count(size)} ${kind}` : []));
+  const counts = RESULT_STATUSES.filter((status) => variant[status] || status === "passed").map((status) => {
+    const byKind = status === "failed" && kinds.length > 0 && html("span", { class: "hint" }, `(${kinds.join(", ")})`);
+    return html("li", null, sign(status), tally(variant, status), byKind);
+  });
   const isOpen = variant.passed + variant.failed < variant.total;
   const interval = variant.interval ? `95% interval ${percentRange(variant.interval)}` : "nothing graded";
   return html(
