@@ -30,6 +30,7 @@ from typed_evals.models.completion import Completion
 from typed_evals.models.model import Model
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
+_FUNCTION_PARTS = ("function_call", "function_response", "functionCall", "functionResponse")
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,23 @@ class Turn:
 
 def _as_turn(message: Any) -> Turn | None:
     role, content = shallow(field_of(message, "role", "type")), shallow(field_of(message, "content", "parts"))
-    calls_tools = bool(field_of(message, "tool_calls"))
-    if not isinstance(role, str) or (content is MISSING and not calls_tools):
+    tool_calls = field_of(message, "tool_calls")
+    if not isinstance(role, str) or (content is MISSING and not tool_calls):
         return None
-    if type(content) is list:
-        texts = [part if isinstance(part, str) else field_of(part, "text") for part in content]
-        calls_tools = calls_tools or any(text is MISSING for text in texts)
-        content = "\n".join(filter(None, texts)) or (to_text(content) if calls_tools and role == "user" else "")
-    role, text = _ROLES.get(role, role), "" if content is None or content is MISSING else to_text(content)
-    if role == "assistant" and calls_tools and not text:
-        role, text = "tool call", to_text(field_of(message, "tool_calls") or field_of(message, "content", "parts"))
+    parts = content if type(content) is list else [] if content is None or content is MISSING else [to_text(content)]
+    text = "\n".join(filter(None, (part if isinstance(part, str) else field_of(part, "text") for part in parts)))
+    traffic = tool_calls or [part for part in parts if _is_tool_part(part)]
+    if traffic and not text:
+        return Turn("tool", to_text(traffic))
     context = context_in(message)
-    return Turn(role, text, None if context is MISSING else as_passages(context), field_of(message, "scripted") is True)
+    passages = None if context is MISSING else as_passages(context)
+    return Turn(_ROLES.get(role, role), text, passages, field_of(message, "scripted") is True)
+
+
+def _is_tool_part(part: Any) -> bool:
+    """Anthropic and Gemini put a tool's call in a message of the assistant's, and its result in one of the user's."""
+    is_function = any(field_of(part, key) for key in _FUNCTION_PARTS)
+    return is_function or "tool" in str(field_of(part, "type"))
 
 
 def _as_turns(value: Any, *, text_is_user: bool) -> list[Turn] | None:

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
@@ -44,6 +45,8 @@ class DeepEvalMetric(Evaluator[object, object, object]):
         return [type(self.metric), settings, self.test_case, self.evaluation_name]
 
     def evaluate(self, ctx: Context) -> Result | Skip | Awaitable[Result | Skip]:
+        # DeepEval reports each measurement to its makers, and this library sends nothing that was not asked for.
+        os.environ.setdefault("DEEPEVAL_TELEMETRY_OPT_OUT", "1")
         metric = _copy_state(self.metric, {})
         vars(metric).update(dict.fromkeys(name for name in _OUTCOME if name in vars(metric)))
         is_conversational = any(base.__name__ == "BaseConversationalMetric" for base in type(metric).__mro__)

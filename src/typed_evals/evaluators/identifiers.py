@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import SetupError, did_you_mean
@@ -101,7 +101,7 @@ class NoPersonalIdentifiers(Evaluator[object, object, object]):
     allow_from_input: bool = False
     evaluation_name: str | None = None
 
-    inline: ClassVar[bool] = True
+    inline = True
 
     def __post_init__(self) -> None:
         if isinstance(self.kinds, str) or isinstance(self.allow, str):

@@ -35,10 +35,11 @@ class StructuredJudge(OutputJudge):
         self._asked()
 
     def _asked(self) -> tuple[str, Form[Answers]]:
+        questions: Any = self.questions
         if isinstance(self.questions, type):
-            return _ask_fields(self.questions)
-        single = not isinstance(self.questions, Mapping)
-        questions: Any = {self.get_default_evaluation_name(): self.questions} if single else self.questions
+            return _ask_fields(questions)
+        if not isinstance(questions, Mapping):
+            questions = {self.get_default_evaluation_name(): questions}
         for question in questions.values() or [None]:
             require_text("questions", question)
         # Equal `Literal`s may differ in order, so the spelling is part of the key.

@@ -110,5 +110,5 @@ def _word_type(field: Schema) -> str:
     if "enum" in field:
         return "one of " + ", ".join(json.dumps(each, ensure_ascii=False) for each in field["enum"])
     bounds = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}
-    kind = {"boolean": "true or false", "array": "list of objects"}.get(field["type"], field["type"])
+    kind: Any = {"boolean": "true or false", "array": "list"}.get(field["type"], field["type"])
     return ", ".join([kind, *(f"{word} {field[key]:g}" for key, word in bounds.items() if key in field)])

@@ -16,7 +16,7 @@ from typed_evals.models.completion import Completion
 
 async def call_blocking(function: Callable[[Any], Any], argument: Any) -> Any:
     """Call code that may be sync or async, without holding up the loop."""
-    if inspect.iscoroutinefunction(function):
+    if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
         return await function(argument)
     import anyio.to_thread
 
