@@ -142,9 +142,9 @@ class Comparison(CaseChanges):
         return self._results[name]
 
     def print(self, file: TextIO | None = None) -> None:
-        from typed_evals.render.blocks import print_text
+        from typed_evals.render.terminal import show
 
-        print_text(str(self), file)
+        show([(str(self), "")], file)
 
     def to_markdown(self) -> str:
         """A summary fit for a pull request."""

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal, TextIO, Unpack
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
-from typed_evals.core.values import preview
+from typed_evals.core.secrets import scrub
+from typed_evals.core.values import preview, printable
 from typed_evals.core.verdict import reaches
 from typed_evals.stats.run import ReportLike, was_decided
 from typed_evals.stats.summary import Summary
@@ -72,9 +73,9 @@ class GateResult:
             raise AssertionError(str(self))
 
     def print(self, file: TextIO | None = None) -> None:
-        from typed_evals.render.blocks import print_text
+        from typed_evals.render.terminal import show
 
-        print_text(str(self), file)
+        show([(str(self), "")], file)
 
     def to_markdown(self) -> str:
         """A summary fit for a pull request."""
@@ -135,7 +136,7 @@ def _decide(report: ReportLike, comparison: Comparison | None, min_pass_rate: fl
     unrun = 0 if was_decided(report.info) else summary.not_run
     if comparison is not None:
         for part in comparison.parts:
-            prefix = f"in variant {preview(part.variant)}, " if comparison.variants else ""
+            prefix = f"in variant {_quoted(part.variant)}, " if comparison.variants else ""
             findings += (Finding(rule, prefix + message) for rule, message in _regressions(part, strict))
     if min_pass_rate is not None:
         findings += _below_minimum(summary, summary.errors + summary.unchecked + unrun, min_pass_rate)
@@ -184,12 +185,16 @@ def _gaps(report: ReportLike, unrun: int) -> Iterator[str]:
         yield "the report has no cases"
     elif info.planned is None and not info.finished and not was_decided(info):
         yield "the run stopped before the end of its cases"
-    yield from (f"the analysis {preview(each.title)} crashed" for each in info.analyses if each.error)
+    yield from (f"the analysis {_quoted(each.title)} crashed" for each in info.analyses if each.error)
 
 
 def _cases(names: Sequence[str], kind: str = "") -> str:
     return f"{len(names):,} {kind}case{'' if len(names) == 1 else 's'}"
 
 
+def _quoted(name: str) -> str:
+    return printable(preview(scrub(name)))
+
+
 def _some(names: Sequence[str]) -> str:
-    return ", ".join([*map(preview, names[:_NAMES_SHOWN]), *["..."] * (len(names) > _NAMES_SHOWN)])
+    return ", ".join([*map(_quoted, names[:_NAMES_SHOWN]), *["..."] * (len(names) > _NAMES_SHOWN)])

@@ -10,6 +10,9 @@ from typed_evals.core.errors import DatasetError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult
 from typed_evals.core.values import preview
+from typed_evals.files.cells import read_bool
+from typed_evals.files.rows import TABLE_FORMATS, read_rows, read_table
+from typed_evals.files.source import format_of
 from typed_evals.stats.agreement import truth_of
 from typed_evals.store.runs import Mark, RunStore
 
@@ -49,7 +52,8 @@ class Label:
     """For a mark, the result that was marked. A judge may need what was recorded with it."""
 
     def __post_init__(self) -> None:
-        if (passes := truth_of(self.passes)) is None:
+        passes = read_bool(str(self.passes))
+        if passes is None and (passes := truth_of(self.passes)) is None:
             raise DatasetError(f"The label {preview(self.passes)} is unclear. Write true or false, or pass or fail.")
         object.__setattr__(self, "passes", passes)
 
@@ -119,9 +123,6 @@ def _items(source: Any, known: list[str]) -> Iterator[tuple[str, Any]]:
     if not isinstance(source, str | os.PathLike):
         yield from ((f"Label {number}", item) for number, item in enumerate(source, 1))
         return
-    from typed_evals.files.rows import TABLE_FORMATS, read_rows, read_table
-    from typed_evals.files.source import format_of
-
     blanks = {}
     if format_of(source) in TABLE_FORMATS:
         table = read_table(source, known=known)

@@ -9,7 +9,8 @@ from typing import TextIO
 
 from typed_evals.calibration.labels import Label, Preference, Winner
 from typed_evals.core.errors import SetupError
-from typed_evals.render.blocks import Block, Paragraph, Table, as_markdown, as_text, limited_table, print_text
+from typed_evals.render.blocks import Block, Paragraph, Table, as_markdown, as_text, limited_table
+from typed_evals.render.terminal import show
 from typed_evals.render.wording import percent, percent_range
 from typed_evals.stats.agreement import cohens_kappa, corrected_rate
 from typed_evals.stats.intervals import Estimate, rate_of
@@ -49,7 +50,7 @@ class _Shown(ABC):
     def _blocks(self) -> Iterator[Block]: ...
 
     def print(self, file: TextIO | None = None) -> None:
-        print_text(str(self), file)
+        show([(str(self), "")], file)
 
     def to_markdown(self) -> str:
         return as_markdown(self._blocks())

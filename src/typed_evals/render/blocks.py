@@ -1,11 +1,11 @@
 """Short documents that read the same in a terminal and in Markdown. All their text is taken to be the user's."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
+from typed_evals.render.terminal import aligned
 from typed_evals.render.text import Cleaner
 
 # A comment on a pull request holds about 65,000 characters.
@@ -44,9 +44,7 @@ def as_text(blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Table):
             rows = [[clean.line(cell, _LONGEST_CELL) for cell in row] for row in (block.headings, *block.rows)]
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            padded = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-            lines += ["", *padded, ""]
+            lines += ["", *aligned(rows), ""]
         else:
             lines.append(clean.line(block.text, _LONGEST_PARAGRAPH))
     return "\n".join(lines).strip().replace("\n\n\n", "\n\n")
@@ -65,10 +63,3 @@ def as_markdown(blocks: Iterable[Block]) -> str:
         else:
             parts.append(_LIST_OR_RULE.sub(r"\1\\\2", clean.markdown(block.text, _LONGEST_PARAGRAPH)))
     return "\n\n".join(parts) + "\n"
-
-
-def print_text(text: str, file: TextIO | None = None) -> None:
-    """What the stream's encoding lacks is spelt out, so that a name in Chinese cannot crash a gate."""
-    stream = file or sys.stdout
-    encoding = getattr(stream, "encoding", None) or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)

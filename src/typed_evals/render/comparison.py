@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from typed_evals.core.records import CaseResult
 from typed_evals.core.values import clip
 from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown, as_text, limited_table
+from typed_evals.render.terminal import headline
 from typed_evals.render.wording import percent, reason_of
 from typed_evals.stats.scores import passes
 
@@ -36,8 +37,6 @@ def gate_text(gate: GateResult) -> str:
 
 
 def gate_markdown(gate: GateResult) -> str:
-    from typed_evals.render.terminal import headline
-
     findings = [Paragraph(f"Rule {finding.rule}: {finding.message}.") for finding in gate.findings]
     details = comparison_blocks(gate.comparison) if gate.comparison else ()
     return as_markdown([Heading(gate.title, 2), Paragraph(headline(gate.summary)), *findings, *details])

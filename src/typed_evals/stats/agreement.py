@@ -8,8 +8,10 @@ from typing import Any
 from typed_evals.stats.distributions import Z95
 from typed_evals.stats.intervals import Estimate
 
-_WORDS = dict.fromkeys(("true", "yes", "y", "1", "1.0", "pass", "passed", "correct", "positive"), True)
-_WORDS |= dict.fromkeys(("false", "no", "n", "0", "0.0", "fail", "failed", "incorrect", "negative"), False)
+_WORDS = dict.fromkeys(("true", "yes", "y", "1", "1.0", "pass", "passed", "correct", "right", "good", "positive"), True)
+_WORDS |= dict.fromkeys(
+    ("false", "no", "n", "0", "0.0", "fail", "failed", "incorrect", "wrong", "bad", "negative"), False
+)
 
 
 def truth_of(label: Any) -> bool | None:

@@ -66,9 +66,9 @@ class Sample:
 
     def scores(self) -> dict[str, Change]:
         """For each score and metric that both runs have."""
-        found = [(_scores_of(before), _scores_of(after)) for before, after in self._cases]
         columns: dict[str, tuple[list[Shared], list[Pair]]] = defaultdict(lambda: ([], []))
-        for case, (before, after) in zip(self._cases, found, strict=True):
+        for case in self._cases:
+            before, after = map(_scores_of, case)
             for name, values in before.items():
                 cases, pairs = columns[name]
                 cases.append(case)
