@@ -38,6 +38,8 @@ class Response(Struct, rename="camel", omit_defaults=True, gc=False):
     session_id: str | None = None
     is_refusal: bool | None = None
     cached: bool = False
+    others: dict[str, Any] | None = None
+    """Whatever else a script returned."""
 
 
 class Provider(ABC):

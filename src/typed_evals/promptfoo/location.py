@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
 from typed_evals.core.errors import DatasetError
+from typed_evals.files.source import file_text
 
 
 class Where(Struct, frozen=True, gc=False):
@@ -45,28 +44,9 @@ def shown_path(path: Path) -> str:
 
 def _line_of(path: Path, keys: tuple[str | int, ...]) -> int | None:
     """The line of the last of the keys that the file has."""
-    import yaml
+    from typed_evals.files import json_reader, yaml_reader
 
-    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
-        return None
-    try:
-        node, line = _syntax_tree(path, path.stat().st_mtime_ns), None
-    except (OSError, ValueError, yaml.YAMLError):
-        return None
-    for key in keys:
-        found = []
-        if isinstance(node, yaml.MappingNode):
-            found = [(name, value) for name, value in node.value if name.value == key]
-        elif isinstance(node, yaml.SequenceNode) and isinstance(key, int):
-            found = [(item, item) for item in node.value[key : key + 1]]
-        if not found:
-            break
-        line, node = found[0][0].start_mark.line + 1, found[0][1]
-    return line
-
-
-@functools.lru_cache(maxsize=2)
-def _syntax_tree(path: Path, modified: int) -> Any:
-    import yaml
-
-    return yaml.compose(path.read_text("utf-8-sig"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    reader = {".yaml": yaml_reader, ".yml": yaml_reader, ".json": json_reader}.get(path.suffix.lower())
+    with suppress(Exception):  # The file may have changed since it was read, and the message matters more.
+        return reader.line_of(file_text(path), keys) if reader and keys else None
+    return None

@@ -31,6 +31,10 @@ class TestSpec(Struct, gc=False):
     only_prompts: tuple[str, ...] | None = None
     late_variables: frozenset[str] | None = frozenset()
     """Names that get their value only when the test runs. `None` when a script may add any name."""
+    scripted: tuple[str, ...] = ()
+    """The variables that a function works out, each time that the test is run."""
+    repeat: int = 0
+    """Which copy this is, of a test that sets its own `repeat`."""
 
     @property
     def known_names(self) -> Container[str] | None:

@@ -1,0 +1,71 @@
+"""`typed-evals validate`: check a config or a dataset. None of its code is run, and nothing is called."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from typed_evals.cli.eval_flags import add_sources
+from typed_evals.cli.jobs import notices_of, sources_of
+from typed_evals.files.documents import Document
+from typed_evals.files.source import file_text, format_of
+from typed_evals.promptfoo.project import DATA_SUFFIXES, split_script
+from typed_evals.promptfoo.settings import Settings
+from typed_evals.promptfoo.suite import Suite
+from typed_evals.render.terminal import show
+
+_CONFIG_KEYS = frozenset({"prompts", "providers", "targets", "tests", "scenarios", "defaultTest", "redteam"})
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_sources(parser)
+    parser.add_argument(
+        "--evaluator", action="append", default=[], metavar="NAME", help="one of yours that the dataset names"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.file == "config" and not Path("config").exists():
+        arguments.file = None  # promptfoo's `validate config`.
+    sources = sources_of(arguments)
+    if len(sources) == 1 and _is_dataset(sources[0]):
+        summary = _check_dataset(sources[0], arguments.evaluator)
+    else:
+        summary = _check_config(sources, arguments.env_path)
+    show([(summary, "green")])
+    return 0
+
+
+def _is_dataset(source: str) -> bool:
+    if not Path(source).is_file() or split_script(source):
+        return False
+    if not source.lower().endswith(DATA_SUFFIXES):
+        return True
+    data = Document(file_text(source), format_of(source), source).data
+    return isinstance(data, list) or (isinstance(data, dict) and _CONFIG_KEYS.isdisjoint(data))
+
+
+def _check_dataset(source: str, evaluators: list[str]) -> str:
+    from typed_evals.dataset import Dataset
+
+    dataset = Dataset.from_file(source, custom_evaluator_types=list(map(_taken_on_trust, evaluators)))
+    return f"The dataset is valid. Cases: {len(dataset.cases):,}."
+
+
+def _taken_on_trust(reference: str) -> object:
+    """Stands for an evaluator of the user's, which cannot be looked at without importing it."""
+
+    def evaluator(ctx: object, **settings: object) -> bool:
+        raise NotImplementedError
+
+    evaluator.__name__ = reference.rpartition(":")[2]
+    return evaluator
+
+
+def _check_config(sources: list[str], env_files: list[str] | None) -> str:
+    suite = Suite(sources, Settings(env_path=env_files or []), runs_code=False)
+    if notices := notices_of(suite, with_unset_env=True):
+        show(notices, sys.stderr)
+    columns = suite.layout.columns
+    prompts, providers = len({id(each.prompt) for each in columns}), len({id(each.entry) for each in columns})
+    summary = f"The config is valid. Prompts: {prompts}, providers: {providers}, tests: {len(suite.layout.tests):,}."
+    return summary + " Its test generators were not run." * suite.skipped_generators

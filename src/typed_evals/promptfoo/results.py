@@ -1,0 +1,233 @@
+"""A run in the shape of promptfoo's results file."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from typed_evals.core.atomic import atomic_write
+from typed_evals.core.missing import MISSING
+from typed_evals.core.records import NO_USAGE, CaseResult, Usage
+from typed_evals.core.secrets import SCRUBBED, known_secrets, scrub_data
+from typed_evals.core.values import leaf_to_json, to_json_data
+from typed_evals.files.source import StrPath
+from typed_evals.promptfoo.assertions import component_results
+from typed_evals.promptfoo.column import Column
+from typed_evals.promptfoo.config import Config
+from typed_evals.promptfoo.derived import DerivedMetric
+from typed_evals.promptfoo.exchange import prompt_of, variables_of
+from typed_evals.promptfoo.layout import Layout
+from typed_evals.promptfoo.totals import Totals
+from typed_evals.render.wording import reason_of
+from typed_evals.report import EvaluationReport
+
+SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
+_FAILURE_REASONS = {"passed": 0, "failed": 1}
+_COULD_NOT_TELL = 2
+_SECRET_ENDINGS = ("apikey", "authorization", "password", "secret", "token", "secretaccesskey", "cookie")
+
+
+class Results:
+    """Read `rows` first: the totals are added up as they go by."""
+
+    def __init__(
+        self, config: Config, layout: Layout, metrics: Sequence[DerivedMetric], report: EvaluationReport
+    ) -> None:
+        self._config, self._layout, self._metrics, self._report = config, layout, metrics, report
+        self._totals = {column.name: Totals() for column in layout.columns}
+        self._columns = {
+            column.name: (index, column, _prompt_id(column)) for index, column in enumerate(layout.columns)
+        }
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return (self.row(result) for result in self._report.cases)
+
+    def row(self, result: CaseResult) -> dict[str, Any]:
+        index, column, prompt_id = self._columns[result.variant]
+        test = self._layout.shared.tests[result.name]
+        scores = self._totals[result.variant].add(result)
+        return describe_result(result, column, test.spec.as_data(), scores) | {
+            "id": f"{self._report.run_id}-{(number := test.number + result.repeat * test.step)}-{index}",
+            "testIdx": number,
+            "promptIdx": index,
+            "promptId": prompt_id,
+        }
+
+    def prompts(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "id": prompt_id,
+                "raw": column.prompt.raw,
+                "label": column.prompt.label,
+                "provider": column.entry.name,
+                "metrics": self._column_metrics(self._totals[name]),
+            }
+            for name, (_, column, prompt_id) in self._columns.items()
+        ]
+
+    def _column_metrics(self, totals: Totals) -> dict[str, Any]:
+        derived = {name: value for name, value in totals.derived(self._metrics).items() if not isinstance(value, str)}
+        passed, failed = totals.statuses["passed"], totals.statuses["failed"]
+        return {
+            "score": totals.score,
+            "testPassCount": passed,
+            "testFailCount": failed,
+            "testErrorCount": totals.statuses.total() - passed - failed,
+            "assertPassCount": totals.assertions_passed,
+            "assertFailCount": totals.assertions_failed,
+            "totalLatencyMs": round(totals.seconds * 1000),
+            "tokenUsage": _tokens(totals.usage) | {"assertions": _tokens(totals.judge_usage)},
+            "namedScores": totals.scores | derived,
+            "namedScoresCount": totals.counts,
+            "namedScoreWeights": totals.weights,
+            "cost": totals.usage.cost or 0,
+        }
+
+    def document(self, rows: Any) -> dict[str, Any]:
+        info, totals = self._report.info, self._totals.values()
+        passed, failed = (sum(each.statuses[status] for each in totals) for status in ("passed", "failed"))
+        judges = sum((each.judge_usage for each in totals), NO_USAGE)
+        stats = {
+            "successes": passed,
+            "failures": failed,
+            "errors": sum(each.statuses.total() for each in totals) - passed - failed,
+            "tokenUsage": _tokens(sum((each.usage for each in totals), NO_USAGE)) | {"assertions": _tokens(judges)},
+            "durationMs": round(info.duration * 1000),
+        }
+        settings = self._config.settings
+        return {
+            "evalId": info.run_id,
+            "results": {
+                "version": 3,
+                "timestamp": info.started_at,
+                "prompts": self.prompts(),
+                "results": rows,
+                "stats": stats,
+            },
+            "config": self.config(),
+            "shareableUrl": None,
+            "vars": list({name: None for test in self._layout.tests for name in test.spec.variables}),
+            "runtimeOptions": _masked(msgspec.to_builtins(settings)),
+            "metadata": {"generator": "typed-evals", "evaluationCreatedAt": info.started_at, "notes": info.notes},
+        }
+
+    def config(self) -> dict[str, Any]:
+        written, settings = self._config.as_written(), self._config.settings
+        given = {"tags": settings.tags, "description": settings.description}
+        # Tests are the bulk of a config, and a key inside one is in use, so it is scrubbed by its value.
+        masked = {key: value if key == "tests" else _masked(value) for key, value in written.items()}
+        return masked | {key: value for key, value in given.items() if value}
+
+    def write(self, path: StrPath) -> None:
+        suffix, to_json = Path(path).suffix.lower(), _ScrubbedJson()
+        with atomic_write(path) as stream:
+            if suffix == ".jsonl":
+                stream.writelines(to_json(row) + b"\n" for row in self.rows())
+                return
+            rows = bytearray(b"[")
+            for row in self.rows():
+                rows += b"\n" + to_json(row) + b","
+            rows[-1:] = b"\n]" if len(rows) > 1 else b"[]"
+            before, _, after = to_json(self.document("\0rows")).partition(b'"results":"\\u0000rows"')
+            parts = (before, b'"results":', rows, after, b"\n")
+            stream.writelines(parts if suffix == ".json" else [_as_yaml(b"".join(parts))])
+
+
+def describe_result(
+    result: CaseResult, column: Column, test: dict[str, Any], scores: dict[str, float]
+) -> dict[str, Any]:
+    """One row. `name`, `variant` and `status` are additions: promptfoo has no word for a case that was not run."""
+    response = result.attributes.get("response", {})
+    is_passed, score = result.status == "passed", result.score or 0
+    reason = None if is_passed else reason_of(result)
+    row = {
+        "name": result.name,
+        "variant": result.variant,
+        "status": result.status,
+        "success": is_passed,
+        "failureReason": _FAILURE_REASONS.get(result.status, _COULD_NOT_TELL),
+        "score": score,
+        "namedScores": scores,
+        "error": reason,
+        "latencyMs": round(result.duration * 1000),
+        "cost": response.get("cost") or 0,
+        "tokenUsage": response.get("tokenUsage") or {},
+        "provider": {"id": column.entry.id, "label": column.entry.label or ""},
+        "prompt": {"raw": prompt_of(result), "label": column.prompt.label},
+        "vars": variables_of(result),
+        "testCase": test,
+        "metadata": {
+            **(result.metadata or {}),
+            **(response.get("metadata") or {}),
+            **result.attributes.get("metadata", {}),
+        },
+        "gradingResult": None,
+    }
+    if (
+        output := result.attributes.get("provider_output", MISSING) if result.output is MISSING else result.output
+    ) is not MISSING:
+        row["response"] = {"output": output, **response}
+    if result.checks:
+        row["gradingResult"] = {
+            "pass": is_passed,
+            "score": score,
+            "reason": reason or "All assertions passed",
+            "namedScores": scores,
+            "componentResults": component_results(result.checks),
+        }
+    return row
+
+
+def _prompt_id(column: Column) -> str:
+    return hashlib.sha256(column.prompt.label.encode(errors="replace")).hexdigest()
+
+
+def _tokens(usage: Usage) -> dict[str, int]:
+    return {
+        "prompt": usage.input_tokens or 0,
+        "completion": usage.output_tokens or 0,
+        "cached": usage.cache_read_tokens or 0,
+        "total": usage.total_tokens or 0,
+        "numRequests": usage.requests,
+    }
+
+
+def _masked(data: Any) -> Any:
+    """A config may spell out the key of a provider that was never used, and so never registered as a secret."""
+    if isinstance(data, list):
+        return list(map(_masked, data))
+    if not isinstance(data, dict):
+        return data
+    return {key: SCRUBBED if _is_secret(key, value) else _masked(value) for key, value in data.items()}
+
+
+def _is_secret(key: str, value: Any) -> bool:
+    folded = key.replace("_", "").replace("-", "").lower()
+    return isinstance(value, str) and "{{" not in value and folded.endswith(_SECRET_ENDINGS)
+
+
+class _ScrubbedJson:
+    def __init__(self) -> None:
+        self._encode = msgspec.json.Encoder(enc_hook=leaf_to_json).encode
+        self._secrets = known_secrets()
+        self._needles = [
+            json.dumps(secret, ensure_ascii=False)[1:-1].encode(errors="replace") for secret in self._secrets
+        ]
+
+    def __call__(self, data: Any) -> bytes:
+        try:
+            written = self._encode(data)
+            if not any(needle in written for needle in self._needles):
+                return written
+            return self._encode(scrub_data(msgspec.json.decode(written), self._secrets))
+        except (UnicodeEncodeError, TypeError):  # A lone surrogate, or a key that is not text.
+            return json.dumps(scrub_data(to_json_data(data), self._secrets), separators=(",", ":")).encode()
+
+
+def _as_yaml(written: bytes) -> bytes:
+    from typed_evals.files.yaml_writer import yaml_lines
+
+    return "".join(yaml_lines(json.loads(written))).encode()
