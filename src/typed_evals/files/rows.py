@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from typed_evals.core.values import preview
+from typed_evals.files.cells import Cell, SemicolonCell
 from typed_evals.files.delimited import parse_delimited
 from typed_evals.files.documents import Document
 from typed_evals.files.json_reader import file_lines, parse_json_lines
@@ -29,12 +30,19 @@ def read_table(
 
 
 def read_cells(path: StrPath, fmt: Format, known: Collection[str], sheet: str | None) -> Table:
-    """As `read_table`, but a workbook's numbers and booleans are `Spelling`s."""
+    """As `read_table`, but a workbook's numbers and booleans are `Cell`s."""
     if fmt != "xlsx":
         return parse_delimited(file_text(path), fmt, path, known)
     from typed_evals.files.workbooks import read_workbook
 
     return read_workbook(path, known, sheet)
+
+
+def cell_records(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The table's records as `Cell`s, for a declared type to read."""
+    make = (SemicolonCell if table.delimiter == ";" else Cell).of
+    for line, record in table.records():
+        yield line, {name: make(cell, cell) if type(cell) is str else cell for name, cell in record.items()}
 
 
 def read_rows(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from typed_evals.core.errors import DatasetError, did_you_mean
 
@@ -25,7 +25,7 @@ class Spelling(str):
     value: Any
 
     @classmethod
-    def of(cls, text: str, value: Any) -> "Spelling":
+    def of(cls, text: str, value: Any) -> Self:
         spelling = cls(text)
         spelling.value = value
         return spelling
@@ -45,6 +45,16 @@ class Misfit(Exception):
 
     def at(self, source: StrPath, line: int | None = None) -> DatasetError:
         return error_at(source, line, f"{field_path(self.keys)}: {self.message}" if self.keys else self.message)
+
+
+@contextmanager
+def inside(key: str | int) -> Iterator[None]:
+    """Places any `Misfit` that is raised in the block under `key`."""
+    try:
+        yield
+    except Misfit as misfit:
+        misfit.under(key)
+        raise
 
 
 def field_path(keys: Sequence[str | int]) -> str:

@@ -1,17 +1,27 @@
 """Excel workbooks."""
 
 import datetime
+import functools
+import re
 import zipfile
 from collections.abc import Collection
 from typing import Any
+from xml.etree import ElementTree
 
 from typed_evals.core.errors import SetupError, did_you_mean
-from typed_evals.files.source import Spelling, StrPath, error_at, reading, require_size
+from typed_evals.files.cells import Cell, to_cell
+from typed_evals.files.source import StrPath, error_at, reading, require_size
 from typed_evals.files.tables import Row, Table, to_table
+
+MAX_CELLS = 10_000_000
+"""From A1 to the last row and column that hold anything: the whole rectangle is kept in memory."""
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]*? r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
+_UNCALCULATED = re.compile(rb'<c r="([A-Z]+)(\d+)"(?![^<>]* t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def read_workbook(path: StrPath, known: Collection[str] = (), sheet: str | None = None) -> Table:
-    """The named sheet, or the first visible one that has data. A cell that is not text comes as a `Spelling`."""
+    """The named sheet, or the first visible one that has data. What is not text in it comes as a `Cell`."""
     try:
         import python_calamine as calamine
     except ImportError:
@@ -19,30 +29,72 @@ def read_workbook(path: StrPath, known: Collection[str] = (), sheet: str | None 
     try:
         with reading(path), zipfile.ZipFile(path) as archive:
             require_size(path, sum(part.file_size for part in archive.infolist()))
-        with calamine.CalamineWorkbook.from_path(path) as book:
-            if sheet is not None and sheet not in book.sheet_names:
-                hint = did_you_mean(sheet, book.sheet_names) or f" It has: {', '.join(book.sheet_names)}."
+            parts = _sheet_parts(archive)
+            if sheet is not None and sheet not in parts:
+                hint = did_you_mean(sheet, parts) or f" It has: {', '.join(parts)}."
                 raise error_at(path, None, f"There is no sheet {sheet!r}.{hint}")
-            visible = [each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible]
-            for name in visible if sheet is None else [sheet]:
-                table = to_table(_grid(book.get_sheet_by_name(name), path), path, known)
-                if table.header:
-                    return table
-    except (zipfile.BadZipFile, calamine.CalamineError) as error:
+            with calamine.load_workbook(path) as book:
+                shown = [
+                    each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible
+                ]
+                for name in shown if sheet is None else [sheet]:
+                    _check_cells(archive.read(parts[name]), path)
+                    if (
+                        table := to_table(
+                            _grid(book.get_sheet_by_name(name, load_merged_cells=True), path), path, known
+                        )
+                    ).header:
+                        return table
+    except (zipfile.BadZipFile, KeyError, ElementTree.ParseError, calamine.CalamineError) as error:
         raise error_at(path, None, f"Not a readable workbook ({error}). Save it as .xlsx, with no password.") from None
     return Table([], [])
 
 
+def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The archive's member for each sheet's name."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: "xl/" + link.attrib["Target"].lstrip("/").removeprefix("xl/") for link in links}
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    return {each.attrib["name"]: targets[link] for each in sheets for key, link in each.items() if key.endswith("}id")}
+
+
+def _check_cells(xml: bytes, path: StrPath) -> None:
+    """Refuses what calamine would read as an empty cell, or would spend gigabytes on."""
+    if found := _UNCALCULATED.search(xml):
+        advice = "Open the workbook in a spreadsheet program and save it, or start the text with an apostrophe."
+        cell = (found[1] + found[2]).decode()
+        raise error_at(path, int(found[2]), f"Cell {cell} is a formula with no saved result. {advice}")
+    columns, rows = set(), 0
+    for found in _FILLED_CELL.finditer(xml):
+        columns.add(found[1])
+        rows = max(rows, int(found[2]))
+    width = max(
+        (functools.reduce(lambda number, letter: number * 26 + letter - 64, name, 0) for name in columns), default=0
+    )
+    if width * rows > MAX_CELLS:
+        extent = f"The sheet spans {rows:,} rows and {width:,} columns"
+        raise error_at(path, None, f"{extent}, over the limit of {MAX_CELLS:,} cells. Delete any stray cells.")
+
+
 def _grid(sheet: Any, path: StrPath) -> list[Row]:
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    return [(line, [spell(cell) for cell in cells]) for line, cells in enumerate(rows, 1)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        # A cell that is merged down several rows belongs to each of them.
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and any(cell != "" for cell in row):
+                row[column] = rows[top][column]
+    return [
+        (line, [cell if type(cell) is str else _typed_cell(cell, path, line) for cell in cells])
+        for line, cells in enumerate(rows, 1)
+    ]
 
 
-def spell(value: Any) -> str:
-    if type(value) is str:
-        return value
-    if type(value) is float and value.is_integer() and abs(value) < 1e16:
-        value = int(value)
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    return Spelling.of(str(value).lower(), value)
+def _typed_cell(value: Any, path: StrPath, line: int) -> Cell:
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        text = str(to_cell(value))
+        return Cell.of(text, text)
+    if not isinstance(value, int | float):
+        raise error_at(path, line, f"A cell in this row shows the error {value.value}. Mend its formula, or clear it.")
+    # Excel keeps every number as a float, and shows 15 digits of it.
+    number = float(f"{value:.15g}") if type(value) is float and not value.is_integer() else value
+    return to_cell(int(number) if type(number) is float and number.is_integer() and abs(number) < 1e16 else number)

@@ -20,6 +20,7 @@ ALIAS_GROWTH = 200
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STARTS = (yaml.MappingStartEvent, yaml.SequenceStartEvent)
 _ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
+_TOO_DEEP = f"The nesting is deeper than the limit of {MAX_DEPTH} levels."
 _CORE_TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"null": type(None), "bool": bool, "int": int, "float": float}
 
@@ -69,6 +70,8 @@ def parse_yaml(text: str, source: StrPath, spellings: dict[str, Spelling] | None
 
 def _describe(error: yaml.MarkedYAMLError, text: str) -> tuple[int | None, str]:
     mark, context = error.problem_mark, error.context_mark
+    if "nesting depth" in (error.problem or ""):
+        return (mark.line + 1 if mark else None), _TOO_DEEP
     message = f"Not valid YAML: {error.problem}"
     if error.context and context:
         message += f", {error.context} that starts on line {context.line + 1}"
@@ -132,7 +135,7 @@ class _Builder:
         if kind is yaml.ScalarEvent:
             value, last = self._scalar(event), event
         elif depth >= MAX_DEPTH:
-            raise self._too_deep(event)
+            raise self._refusal(event, _TOO_DEEP)
         elif event.tag and event.tag not in ("!", f"{_CORE_TAG}map", f"{_CORE_TAG}seq"):
             raise self._unknown_tag(event)
         else:
@@ -207,7 +210,7 @@ class _Builder:
         value = resolve(event.value)
         if type(value) is not wanted and (type(value), wanted) != (int, float):
             raise self._refusal(event, f"{preview(event.value)} is not a valid !!{name}.")
-        return value
+        return float(event.value) if wanted is float and event.value.lstrip("+-").isdecimal() else value
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
@@ -221,11 +224,8 @@ class _Builder:
             limit = f"the limit of {self._allowance:,} characters"
             raise self._refusal(event, f"The aliases expand past {limit}. Use fewer aliases inside anchors.")
         if depth + height > MAX_DEPTH:
-            raise self._too_deep(event)
+            raise self._refusal(event, _TOO_DEEP)
         return value
-
-    def _too_deep(self, event: Any) -> Exception:
-        return self._refusal(event, f"The nesting is deeper than the limit of {MAX_DEPTH} levels.")
 
     def _unknown_tag(self, event: Any) -> Exception:
         tag = event.tag.replace(_CORE_TAG, "!!")
