@@ -1,6 +1,7 @@
 """Where a model's requests go, and with which key."""
 
 import base64
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ class Address:
     key_hint: str = ""
     """Said when the key is refused."""
 
-    @property
+    @functools.cached_property
     def identity(self) -> tuple[str, ...]:
         """Requests that share this share a rate limit, and a key that may die."""
         return (self.base, *(value for name, value in self.headers.items() if is_secret_name(name)))

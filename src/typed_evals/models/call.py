@@ -24,7 +24,6 @@ from typed_evals.models.completion import Completion
 from typed_evals.models.endpoint import Endpoint, Exchange
 from typed_evals.models.faults import Fault, error_in, fault_of, unreadable
 from typed_evals.models.messages import Message
-from typed_evals.models.settings import Policy
 from typed_evals.models.target import Target
 
 _SCHEMA_WORDS = "schema|format|structured|grammar|json"
@@ -46,9 +45,9 @@ class Call:
         self._reply = b""
         self.record: ModelCall | None = None
 
-    async def make(self, loop: EventLoop) -> Completion:
-        """On `loop`."""
-        recorder, started = self._recorder, perf_counter()
+    async def make(self, loop: EventLoop, started: float) -> Completion:
+        """On `loop`. `started` is when the caller began to wait."""
+        recorder = self._recorder
         try:
             cache = OpenCache.of(recorder.scope) if recorder else None
             done = await (self._ask(loop) if cache is None else self._ask_cache_first(cache, loop))
@@ -97,8 +96,7 @@ class Call:
     async def _ask(self, loop: EventLoop) -> Completion:
         target, recorder, options = self._target, self._recorder, self._target.options
         endpoint = Endpoint.on(loop, target.address, recorder, options.get("transport"))
-        policy = Policy(**{name: options[name] for name in Policy._fields if name in options})
-        exchange = self._exchange = Exchange(endpoint, policy, recorder, target.id.name)
+        exchange = self._exchange = Exchange(endpoint, target.policy, recorder, target.id.name)
         optional = self._settings.get("optional", ())
         refused = endpoint.refused_settings.setdefault(target.id.name, set()) if optional else set()
         while True:
@@ -107,9 +105,10 @@ class Call:
             }
             body = self._body(settings)
             if recorder is not None and recorder.scope.budget is not None:
-                price = target.price() if recorder.scope.budget.usd is not None else None
                 has_output, may_wait = not target.wire.is_embedding, loop is recorder.scope.loop
-                self._charge = Charge(recorder, target.label, price, body, has_output=has_output, may_wait=may_wait)
+                self._charge = Charge(
+                    recorder, target.label, target.price, body, has_output=has_output, may_wait=may_wait
+                )
             request = httpx.Request("POST", target.url, headers=target.headers, content=_encode(body))
             try:
                 done = await exchange.send(request, self._read, self._charge)

@@ -147,7 +147,7 @@ class Exchange:
 
     async def _fetch(self, request: httpx.Request, timeout: float) -> httpx.Response:
         try:
-            with anyio.fail_after(timeout):
+            with anyio.move_on_after(timeout):
                 for _ in range(_MOST_REDIRECTS):
                     response = await self._endpoint.transport.handle_async_request(request)
                     await response.aread()
@@ -155,8 +155,6 @@ class Exchange:
                         break
                     request = moved
                 return response
-        except TimeoutError:
-            raise Fault(f"gave no answer within {timeout:.3g} s", may_retry=True, is_billed=True) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             cause = str(error) or type(error).__name__
             if "certificate" in cause.lower():
@@ -165,6 +163,7 @@ class Exchange:
         except (httpx.HTTPError, OSError) as error:
             cause, may_retry = str(error) or type(error).__name__, not isinstance(error, ReplyTooLarge)
             raise Fault(f"did not finish its answer: {cause}", may_retry=may_retry, is_billed=True) from None
+        raise Fault(f"gave no answer within {timeout:.3g} s", may_retry=True, is_billed=True)
 
     def _learn_from(self, fault: Fault, era: int) -> None:
         """What one caller is told holds for all."""

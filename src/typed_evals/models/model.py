@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, Unpack
 
 from typed_evals.core.errors import ProviderError, SetupError
@@ -17,10 +18,10 @@ from typed_evals.models.messages import Message, Prompt, for_display, to_message
 from typed_evals.models.prices import Price
 from typed_evals.models.schemas import to_schema
 from typed_evals.models.settings import SETTING_NAMES, ModelOptions, Settings, check_options
-from typed_evals.models.target import Target
-from typed_evals.models.vendors import parse_id
+from typed_evals.models.vendors import VENDORS, parse_id
 
 if TYPE_CHECKING:
+    from typed_evals.models.target import Target
     from typed_evals.models.tasks import ModelTask
     from typed_evals.models.template import PromptTemplate
 
@@ -85,7 +86,7 @@ class Model:
         target = self._target_in(scope)
         OpenCache.of(scope)
         if scope.budget is not None and scope.budget.usd is not None:
-            scope.budget.require_price(target.label, target.price())
+            scope.budget.require_price(target.label, target.price)
 
     def __fingerprint__(self) -> object:
         """What decides the answers, and not how they are fetched."""
@@ -99,13 +100,18 @@ class Model:
         return f"Model({self.id!r}{''.join(shown)})"
 
     def _supported(self, settings: dict[str, Any]) -> dict[str, Any]:
-        wire = parse_id(self.id).vendor.wires[self.api]
+        wire = VENDORS[self.vendor].wires[self.api]
         for name in settings.keys() - wire.names.keys() - _ON_EVERY_API - set(settings.get("optional", ())):
             raise SetupError(f"{self.id} cannot be given `{name}`: {wire.title} has no such setting.")
         return settings
 
     def _target_in(self, scope: RunScope) -> Target:
-        return scope.shared(self, lambda: Target(parse_id(self.id), self._options, os.environ))
+        return scope.shared(self, self._new_target)
+
+    def _new_target(self) -> Target:
+        from typed_evals.models.target import Target
+
+        return Target(parse_id(self.id), self._options, os.environ)
 
     async def _complete(
         self,
@@ -120,9 +126,9 @@ class Model:
         settings = self._settings
         if given:
             check_options(given, SETTING_NAMES)
-            settings = self._supported(
-                {key: value for key, value in {**settings, **given}.items() if value is not None}
-            )
+            optional = [*settings.get("optional", ()), *(given.get("optional") or ())]
+            merged = {**settings, **given, "optional": optional}
+            settings = self._supported({name: value for name, value in merged.items() if value is not None})
         messages = to_messages(prompt, settings.get("system"))
         if recorder is not None and recorder.prompt is None and not recorder.is_judge:
             is_plain = isinstance(prompt, str) and len(messages) == 1
@@ -150,11 +156,11 @@ class Model:
         accept: Callable[[Completion], bool] | None,
         loop: EventLoop,
     ) -> Completion:
+        started = perf_counter()
         from typed_evals.models.call import Call
 
         if recorder is None:
-            target = Target(parse_id(self.id), self._options, os.environ)
-            return await Call(target, None, messages, settings, accept).make(loop)
+            return await Call(self._new_target(), None, messages, settings, accept).make(loop, started)
         try:
             target = self._target_in(recorder.scope)
         except SetupError as error:
@@ -162,10 +168,10 @@ class Model:
             raise ProviderError(str(error)) from None
         call = Call(target, recorder, messages, settings, accept)
         if (tracer := recorder.scope.tracer) is None:
-            return await call.make(loop)
+            return await call.make(loop, started)
         operation = "embeddings" if self.api == "embedding" else "chat"
         with tracer.model_call(operation, self.vendor, self.name, list(map(for_display, messages))) as report:
-            completion = await call.make(loop)
+            completion = await call.make(loop, started)
             assert call.record is not None
             report(call.record, completion.text)
             return completion

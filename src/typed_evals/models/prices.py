@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.records import Usage
+from typed_evals.models.vendors import ModelId
 
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 _LISTED_AS = {"togetherai": "together", "xai": "x-ai"}
@@ -50,6 +52,18 @@ class Price:
 
     def _for_prompt_of(self, tokens: int) -> Price:
         return next((price for start, price in reversed(self.above) if tokens > start), self) if self.above else self
+
+
+_FREE = Price(0, 0)
+
+
+def price_of(model: ModelId, options: Mapping[str, Any], answered_as: str = "") -> Price | None:
+    """The user's own price; else the list price of the model that answered, or of the one that was asked."""
+    given: Price | None = options.get("price")
+    vendor = model.vendor.name
+    if given is not None or vendor in ("ollama", "localai"):
+        return given or _FREE
+    return (list_price(vendor, answered_as) if answered_as else None) or list_price(vendor, model.name)
 
 
 def list_price(vendor: str, model: str) -> Price | None:

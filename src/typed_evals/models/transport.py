@@ -11,6 +11,7 @@ import urllib.request
 from datetime import timedelta
 from pathlib import Path
 
+import anyio.lowlevel
 import httpx
 
 from typed_evals.core.errors import SetupError
@@ -101,6 +102,10 @@ class _Reqwest(httpx.AsyncBaseTransport):
                     if len(body) > LARGEST_REPLY:
                         raise ReplyTooLarge
                 return httpx.Response(response.status, headers=list(response.headers.items()), content=bytes(body))
+        except asyncio.CancelledError:
+            # pyreqwest raises a new one, which anyio's deadlines would not know for their own.
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            raise
         except exceptions.PyreqwestError as error:
             causes = (error.details or {}).get("causes") or [{"message": error.message}]
             is_unsent = isinstance(error, exceptions.ConnectError | exceptions.ConnectTimeoutError)

@@ -13,9 +13,8 @@ from typed_evals.core.secrets import register_secret
 from typed_evals.models.address import is_secret_name
 from typed_evals.models.completion import Completion
 from typed_evals.models.model import Model
-from typed_evals.models.prices import Price
+from typed_evals.models.prices import Price, price_of
 from typed_evals.models.settings import ModelOptions
-from typed_evals.models.target import price_of
 from typed_evals.models.vendors import ModelId, parse_id
 from typed_evals.promptfoo.exchange import Provider, Request, Response
 from typed_evals.promptfoo.keys import Keys, check_keys, expect

@@ -1,0 +1,118 @@
+import asyncio
+import gzip
+import json
+import multiprocessing
+import pickle
+import shutil
+import ssl
+import subprocess
+from concurrent.futures import ProcessPoolExecutor
+
+import httpx
+import pytest
+from support.model_server import ModelServer, Reply
+
+from typed_evals import Case, Dataset, Model, SetupError
+from typed_evals.evaluators import EqualsExpected
+
+ANSWER = {"choices": [{"message": {"content": "a"}, "finish_reason": "stop"}]}
+
+
+def test_one_model_serves_every_way_of_calling(server, run):
+    model = server.model()
+
+    async def awaits(text):
+        return (await model.complete(text)).text
+
+    async def blocks_its_loop(text):
+        return model.complete_sync(text).text
+
+    tasks = [
+        awaits,
+        blocks_its_loop,
+        lambda text: model.complete_sync(text).text,
+        lambda text: asyncio.run(awaits(text)),
+    ]
+
+    def requests_of_each():
+        return [[case.usage.requests for case in run(task, 2).cases if case.status == "passed"] for task in tasks]
+
+    async def inside_a_loop():
+        return requests_of_each(), await awaits("q"), await blocks_its_loop("q")
+
+    assert requests_of_each() == [[1, 1]] * 4
+    assert [asyncio.run(inside_a_loop()) for _ in range(2)] == [([[1, 1]] * 4, "q", "q")] * 2
+
+
+@pytest.mark.parametrize("backend", ["asyncio", "trio"])
+def test_on_the_callers_loop(server, backend):
+    pytest.importorskip(backend)
+    import anyio
+
+    server.script(Reply(status=500))
+    dataset = Dataset(cases=[Case(inputs="q", expected_output="q")], evaluators=[EqualsExpected()])
+    report = anyio.run(lambda: dataset.evaluate(server.model().task(), store=False), backend=backend)
+    assert report.summary.passed == 1
+    assert anyio.run(server.model().complete, "q", backend=backend).text == "q"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
+def test_in_another_process(server, run, method):
+    model = server.model()
+    model.complete_sync("opens connections here first")
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as executor:
+        report = run(pickle.loads(pickle.dumps(model.task())), 2, executor=executor, task_timeout=60)
+    assert [(case.status, case.usage.input_tokens) for case in report.cases] == [("passed", 10)] * 2
+
+
+def test_a_transport_of_the_users(run):
+    transport = httpx.MockTransport(lambda request: httpx.Response(200, json=ANSWER))
+    model = Model("openai:chat:x", base_url="http://127.0.0.1:1", transport=transport)
+    assert [run(model.task()).cases[0].output for _ in range(2)] == ["a", "a"]
+
+
+def test_proxy_variables(server, run, monkeypatch):
+    with ModelServer() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        assert run(server.model().task(), 3).summary.passed == 3
+        monkeypatch.setenv("NO_PROXY", "example.test, 127.0.0.1")
+        assert run(server.model().task()).summary.passed == 1
+    assert ([each.path for each in proxy.requests], len(server.requests)) == ([f"{server.url}/chat/completions"] * 3, 1)
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_a_compressed_reply(server, run, monkeypatch, through_proxy):
+    if through_proxy:
+        monkeypatch.setenv("HTTP_PROXY", server.url)
+    server.script(Reply(body=gzip.compress(json.dumps(ANSWER).encode()), headers={"Content-Encoding": "gzip"}))
+    assert run(server.model().task()).cases[0].output == "a"
+
+
+@pytest.fixture
+def secure(monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"):
+        monkeypatch.delenv(name, raising=False)
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem"
+    command = f"openssl req -x509 {key} -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    with ModelServer(tls=context) as started:
+        yield started
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"])
+def test_a_certificate_is_trusted_only_when_a_variable_names_it(secure, run, monkeypatch, tmp_path, variable):
+    (case,) = run(secure.model().task()).cases
+    assert "could not be trusted" in case.error.message and case.usage.requests == 1 and not secure.requests
+    monkeypatch.setenv(variable, str(tmp_path / "cert.pem"))
+    assert run(secure.model().task(), 3).summary.passed == 3
+
+
+def test_a_missing_certificate_file_is_named(secure, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "nowhere.pem")
+    with pytest.raises(SetupError, match=r"SSL_CERT_FILE names nowhere\.pem"):
+        secure.model().complete_sync("q")
