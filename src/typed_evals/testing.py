@@ -71,13 +71,12 @@ async def assert_output_async(
 
 def _prepare(output: Any, given: tuple[Any, ...], options: OutputOptions) -> tuple[Plan, RunOptions, Host | None]:
     from typed_evals.core.case import Case
-    from typed_evals.core.errors import SetupError
+    from typed_evals.core.errors import SetupError, refuse_unknown
     from typed_evals.core.evaluator import as_evaluator, walk_evaluators
     from typed_evals.core.missing import MISSING
     from typed_evals.core.scope import current_recorder
     from typed_evals.engine.plan import Plan
     from typed_evals.evaluators.basic import EqualsExpected, MaxDuration
-    from typed_evals.options import refuse_unknown
 
     __tracebackhide__ = True
     refuse_unknown(options, OutputOptions)

@@ -64,7 +64,7 @@ class _Lookout:
         return self._evals
 
     def host(self) -> Host | None:
-        return self._item and self.evals().host(self._item)
+        return self.evals().host(self._item) if self._item else None
 
     # Last, so that the cases of each combination of other parameters follow one another.
     @pytest.hookimpl(trylast=True)

@@ -70,7 +70,7 @@ class EvalSession:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         items: list[Any] = session.items
-        self._runner.collect([(test := self._test_of(item)) and EvalItem.of(item, test) for item in items])
+        self._runner.collect([EvalItem.of(item, test) if (test := self._test_of(item)) else None for item in items])
 
     # Running.
 
@@ -87,7 +87,6 @@ class EvalSession:
             entry.item.obj = function
 
     def _conclude(self, entry: EvalItem, outcome: Outcome) -> None:
-        __tracebackhide__ = True
         if isinstance(outcome, BaseException) and not isinstance(outcome, SetupError):
             raise outcome
         results = self._crashed(entry, outcome) if isinstance(outcome, SetupError) else outcome or self._unrun(entry)
@@ -166,7 +165,7 @@ class EvalSession:
         analyses = self._end_tests(interrupted=exitstatus == pytest.ExitCode.INTERRUPTED)
         if self._closing is None:
             writer = RecordWriter()
-            entries = {nodeid: entry.to_data(writer) for nodeid, entry in self._ledger.items()}
+            entries = {nodeid: entry.to_data(writer) for nodeid, entry in self._ledger.items() if entry.results}
             self._config.workeroutput[WORKER_OUTPUT] = {"entries": entries, "notes": list(self._notes)}  # type: ignore[attr-defined]
             return
         info = replace(

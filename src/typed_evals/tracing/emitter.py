@@ -59,7 +59,7 @@ class Emitter:
         values = _Values()
         message = {"logfire.msg_template": template, "logfire.msg": template.format_map(attributes)} if template else {}
         encoded = {**values.encode(attributes), **_Values().encode(message), "logfire.span_type": "span"}
-        context = parent and trace.set_span_in_context(parent.span)
+        context = trace.set_span_in_context(parent.span) if parent else None
         span = self._tracers[scope].start_span(
             _clean(name), context, attributes={**encoded, **values.schema()}, start_time=time
         )

@@ -80,7 +80,7 @@ class LiveTracer:
                 spans = tuple(map(capture.span_data, captured.finished))
                 for name, amount in capture.usage_metrics(spans).items():
                     recorder.metrics[name] = recorder.metrics.get(name, 0) + amount
-                if self.needs_spans:
+                if self.needs_spans and recorder.spans is None:
                     recorder.spans = spans
 
     @contextmanager

@@ -26,7 +26,7 @@ def _step(call: ToolUse) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _AgentJudge(Judge):
-    needs_spans: ClassVar[bool] = True
+    needs_spans = True
     brief: ClassVar[str]
 
     goal: str | None = None

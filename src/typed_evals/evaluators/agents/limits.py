@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
 
 from typed_evals.core.encoding import canonical
 from typed_evals.core.evaluator import Evaluator
@@ -12,6 +11,7 @@ from typed_evals.evaluators.agents.arguments import arguments_of
 from typed_evals.evaluators.agents.trajectory import (
     Context,
     ToolCheck,
+    count_replies,
     fits,
     listed,
     no_trace,
@@ -44,8 +44,8 @@ class MaxToolCalls(ToolCheck):
 class MaxModelRequests(Evaluator[object, object, object]):
     """The agent asked a model at most this many times. Retries of one request count once."""
 
-    inline: ClassVar[bool] = True
-    needs_spans: ClassVar[bool] = True
+    inline = True
+    needs_spans = True
 
     max_requests: int
     _: KW_ONLY
@@ -58,7 +58,11 @@ class MaxModelRequests(Evaluator[object, object, object]):
         chats = sum(span.is_foreign_chat for span in SpanTree(ctx.spans or ()))
         transcript = transcript_of(ctx)
         # The sources overlap, and each may see only a part, so the largest count is the nearest.
-        counts = [chats + len(ctx.calls) or None, ctx.metrics.get("requests"), transcript and transcript.model_requests]
+        counts = [
+            chats + count_replies(ctx) + sum(call.failed for call in ctx.calls) or None,
+            ctx.metrics.get("requests"),
+            transcript and transcript.model_requests,
+        ]
         known = [count for count in counts if isinstance(count, int | float)]
         if not known:
             raise no_trace()

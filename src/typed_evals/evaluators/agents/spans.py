@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import Evaluator, require_number
@@ -27,8 +27,8 @@ _ERROR_WORD = re.compile("error|failed|failure|exception|timeout|abort", re.IGNO
 
 @dataclass(frozen=True)
 class SpanCheck(Evaluator[object, object, object]):
-    inline: ClassVar[bool] = True
-    needs_spans: ClassVar[bool] = True
+    inline = True
+    needs_spans = True
 
     _: KW_ONLY
     evaluation_name: str | None = None

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, Literal, get_args
 
 from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import EvaluatorError, SetupError
@@ -85,7 +85,13 @@ def _from_transcript(ctx: Context, trusted: bool) -> list[ToolUse] | None:
 
 
 def _from_model(ctx: Context, trusted: bool) -> list[ToolUse] | None:
-    return [ToolUse(call.name, call.arguments, id=call.id) for call in ctx.tool_calls] if ctx.calls else None
+    calls = [ToolUse(call.name, call.arguments, id=call.id) for call in ctx.tool_calls]
+    return calls if calls or count_replies(ctx) else None
+
+
+def count_replies(ctx: Context) -> int:
+    """Embeddings have no finish reason, and neither has the usage that a script reports of its own calls."""
+    return sum(call.finish_reason is not None for call in ctx.calls)
 
 
 _READERS: dict[str, Callable[[Context, bool], list[ToolUse] | None]] = {
@@ -120,8 +126,8 @@ def no_trace(sources: Sequence[str] = tuple(_ADVICE)) -> EvaluatorError:
 class ToolCheck(Evaluator[object, object, object]):
     """The base of the checks that read an agent's tool calls."""
 
-    inline: ClassVar[bool] = True
-    needs_spans: ClassVar[bool] = True
+    inline = True
+    needs_spans = True
 
     _: KW_ONLY
     source: Source | None = None
