@@ -19,7 +19,7 @@ from typed_evals.evaluators import (
 
 
 def shout(messages):
-    return messages[-1]["content"].upper()
+    return {"role": "assistant", "content": messages[-1]["content"].upper()}
 
 
 def blocks(prompt):

@@ -117,6 +117,9 @@ def test_a_decision_graph_is_walked_afresh_for_each_case(grade, metrics, llm):
     model = llm(lambda prompt: {"verdict": "GOOD" in prompt, "reason": "why"})
     evaluator = DeepEvalMetric(metrics.DAGMetric("graph", DeepAcyclicGraph(root_nodes=[node]), model=model))
     assert [grade(evaluator, output).status for output in ("GOOD", "POOR", "GOOD")] == ["passed", "failed", "passed"]
+    before = fingerprint(evaluator)
+    evaluator.metric.dag.root_nodes[0].criteria = "Is it poor?"
+    assert fingerprint(evaluator) != before
 
 
 @pytest.mark.parametrize(("called", "status"), [("search", "passed"), ("delete", "failed")])

@@ -14,6 +14,9 @@ def call_api(prompt, options, context):
     with open("seen.jsonl", "a", encoding="utf-8") as seen:
         print(json.dumps({"prompt": prompt, "vars": context["vars"]}), file=seen)
     return {"output": options["config"]["reply"], "tokenUsage": {"prompt": 7, "completion": 2}, "cost": 0.5}
+
+def call_embedding_api(prompt, options):
+    return {"embedding": options["config"]["reply"][prompt]}
 """
 RETRIEVAL = {"query": "QUERY", "context": "CONTEXT"}
 
@@ -172,6 +175,12 @@ def test_select_best(run, server, reply, statuses):
 def test_similar(run, server, assertion, outcome):
     assert run(assertion).outcomes == [outcome]
     assert [request.api for request in server.requests] == ["embedding"]
+
+
+@pytest.mark.parametrize(("vector", "outcome"), [([4, 3], ("pass", 0.8)), ([3, 4], ("fail", 0.6)), ([1], ("error", 0))])
+def test_similar_with_a_script(run, vector, outcome):
+    provider = script({"OUTPUT": [1, 0], "other": vector})
+    assert run({"type": "similar", "value": "other", "provider": provider}).outcomes == [outcome]
 
 
 @pytest.mark.parametrize(

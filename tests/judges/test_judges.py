@@ -151,6 +151,41 @@ def test_a_second_asking_needs_budget_too(server):
     assert (report.cases[0].status, len(server.requests)) == ("not_run", 1)
 
 
+def test_a_budget_says_that_it_cannot_see_a_function(scripted):
+    dataset = Dataset(name="d", cases=[Case(inputs="x")], evaluators=[LLMJudge("r")])
+    report = dataset.evaluate_sync(str, judge=scripted(YES), budget=Budget(calls=5), progress=False)
+    assert any("judge that is a function" in note for note in report.info.notes)
+
+
+def test_judges_that_pydantic_evals_wrote_load_and_grade(server):
+    theirs = pytest.importorskip("pydantic_evals")
+    from pydantic_evals import evaluators
+
+    judges = [
+        evaluators.LLMJudge("Is polite"),
+        evaluators.LLMJudge("Is brief", include_input=True, model_settings={"temperature": 0}, score={}),
+        evaluators.StructuredJudge("Is it kind?"),
+        evaluators.StructuredJudge({"safe": "Asks for no password"}, include_expected_output=True),
+        evaluators.GEval("Coherent", ["Read it"], score_range=(0, 10), evaluation_name="coherence"),
+    ]
+    theirs.Dataset[str, str, None](
+        name="d", cases=[theirs.Case(inputs="x", expected_output="x")], evaluators=judges
+    ).to_file("d.yaml")
+    dataset = Dataset.from_file("d.yaml")
+    (result,) = dataset.evaluate_sync(str, judge=server.model(), progress=False).cases
+    assert list(outcomes(result)) == [
+        "LLMJudge",
+        "LLMJudge_score",
+        "LLMJudge_pass",
+        "StructuredJudge",
+        "safe",
+        "coherence",
+    ]
+    assert result.status == "passed"
+    dataset.to_file("again.yaml")
+    assert Dataset.from_file("again.yaml").evaluators == dataset.evaluators
+
+
 def test_a_judge_that_has_been_used_can_be_pickled(grade, server):
     evaluator = StructuredJudge({"polite": "Is polite"}, model=server.model())
     grade(evaluator)
@@ -300,6 +335,7 @@ def test_panel(grade, scripted, votes, quorum, status):
         (lambda: LLMJudge(" "), "rubric"),
         (lambda: LLMJudge("r", threshold=7), "from 0 to 1"),
         (lambda: LLMJudge("r", assertion=False), "only a score"),
+        (lambda: LLMJudge("r", score=True), "mapping"),
         (lambda: Criteria({}), "at least one"),
         (lambda: GEval("c", "a step"), "list of steps"),
         (lambda: GEval("c", score_range=(5, 1)), "score_range"),

@@ -104,6 +104,7 @@ class Document:
 
 def records(_):
     record_context(Document(text) for text in ["FOUND"])
+    record_context(["LATER"])
     return "ANSWER"
 
 

@@ -97,6 +97,8 @@ def turns_of(ctx: Context) -> list[Turn]:
 def _reply(returned: Any, attributes: dict[str, Any]) -> Turn:
     context = attributes.get(CONTEXT_ATTRIBUTE, context_in(returned))
     said = returned.text if isinstance(returned, Completion) else answer_in(returned)
+    if (message := _as_turn(said)) and message.role == "assistant":
+        said = message.content
     text = "" if said is None else to_text(said)
     return Turn("assistant", text, None if context is MISSING else as_passages(context))
 

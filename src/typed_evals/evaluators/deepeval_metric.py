@@ -12,13 +12,14 @@ from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
+from typed_evals.core.scope import RunScope
 from typed_evals.core.values import preview, to_json_data, to_text
 from typed_evals.core.verdict import describe_threshold, reaches
 from typed_evals.evaluators.agents.trajectory import tool_calls_of
 from typed_evals.evaluators.conversation import turns_of
 from typed_evals.evaluators.retrieved import Context, answer_in, as_passages, field_of, retrieved_context
 
-_OUTCOME = ("score", "success", "reason", "error")
+_OUTCOME = ("success", "reason", "error")
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,19 @@ class DeepEvalMetric(Evaluator[object, object, object]):
 
     def __fingerprint__(self) -> object:
         """A library's object is otherwise known by its class alone, and a changed threshold would go unnoticed."""
-        settings = {name: value for name, value in vars(self.metric).items() if name not in _OUTCOME}
-        return [type(self.metric), settings, self.test_case, self.evaluation_name]
+        parts: dict[int, Any] = {}
+        _copy_state(self.metric, parts)
+        return [[(type(part), vars(part)) for part in parts.values()], self.test_case, self.evaluation_name]
+
+    def prepare_run(self, scope: RunScope) -> None:
+        if scope.budget is not None:
+            scope.notes["deepeval"] = "The budget cannot see the calls that a DeepEval metric makes to its own model."
 
     def evaluate(self, ctx: Context) -> Result | Skip | Awaitable[Result | Skip]:
         # DeepEval reports each measurement to its makers, and this library sends nothing that was not asked for.
         os.environ.setdefault("DEEPEVAL_TELEMETRY_OPT_OUT", "1")
         metric = _copy_state(self.metric, {})
-        vars(metric).update(dict.fromkeys(name for name in _OUTCOME if name in vars(metric)))
+        vars(metric).update(dict.fromkeys(_OUTCOME))
         is_conversational = any(base.__name__ == "BaseConversationalMetric" for base in type(metric).__mro__)
         case = (self.test_case or (_conversation_case if is_conversational else _single_case))(ctx)
         # `measure` is preferred because many an `a_measure` only calls it, and would block the loop.
@@ -78,10 +84,10 @@ def _result(metric: Any, returned: Any) -> Result | Skip:
     reason, threshold = getattr(metric, "reason", None), getattr(metric, "threshold", None)
     if getattr(metric, "skipped", False):
         return Skip(reason or "the metric skipped this case")
-    if getattr(metric, "score", None) is None:
-        if returned is None:
-            raise EvaluatorError("The metric neither set nor returned a score.")
+    if type(returned) in (int, float) or getattr(metric, "score", None) is None:
         metric.score = returned
+    if metric.score is None:
+        raise EvaluatorError("The metric neither set nor returned a score.")
     # The base class's `is_successful` assumes that higher is better, and would overwrite what `measure` decided.
     decide = getattr(type(metric), "is_successful", None)
     passed = getattr(metric, "success", None)

@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import EvaluatorError, SetupError, did_you_mean
 from typed_evals.core.missing import MISSING
-from typed_evals.core.scope import set_eval_attribute
+from typed_evals.core.scope import current_recorder
 from typed_evals.core.values import key_text, preview, shallow, to_json_data, to_text
 
 AnswerT_co = TypeVar("AnswerT_co", default=str, covariant=True)
@@ -40,9 +40,13 @@ class RagOutput(Generic[AnswerT_co]):
 
 
 def record_context(passages: Iterable[Passage | str]) -> None:
-    """Inside a task: keep what was retrieved, best first, without changing what the task returns."""
-    listed = passages if isinstance(passages, str) else list(passages)
-    set_eval_attribute(CONTEXT_ATTRIBUTE, to_json_data(as_passages(listed)))
+    """Inside a task: keep what was retrieved, best first, without changing what the task returns.
+
+    A second call adds to the first. Outside a run it does nothing.
+    """
+    if recorder := current_recorder.get():
+        added = to_json_data(as_passages(passages if isinstance(passages, str) else list(passages)))
+        recorder.attributes[CONTEXT_ATTRIBUTE] = [*recorder.attributes.get(CONTEXT_ATTRIBUTE, ()), *added]
 
 
 def field_of(value: Any, *names: str) -> Any:

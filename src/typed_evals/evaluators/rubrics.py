@@ -70,6 +70,9 @@ class LLMJudge(OutputJudge):
             require_number("threshold", self.threshold)
         else:
             require_share(self.threshold)
+        for name, config in (("score", self.score), ("assertion", self.assertion)):
+            if config is not False and not isinstance(config, dict):
+                raise SetupError(f"`{name}` must be False or a mapping, such as {{}}, not {config!r}.")
         if self.assertion is False and (self.score is False or self.threshold is not None):
             raise SetupError("LLMJudge with `assertion=False` reports only a score: set `score={}` and no `threshold`.")
 

@@ -102,6 +102,10 @@ class _HostedJudge(JudgeModel):
 class _FunctionJudge(JudgeModel):
     function: Callable[[str], Any]
 
+    def prepare_run(self, scope: RunScope) -> None:
+        if scope.budget is not None:
+            scope.notes["judge function"] = "Of a judge that is a function, the budget sees only calls through a Model."
+
     async def send(self, messages: Messages, question: Question[Any]) -> Completion:
         reply = await call_stand_in(self.function, "\n\n".join(message["content"] for message in messages))
         return reply if isinstance(reply, Completion) else Completion(to_text(reply))

@@ -25,18 +25,17 @@ from typed_evals.evaluators.rag import AnswerRelevance, ContextRecall, ContextRe
 from typed_evals.evaluators.retrieved import CONTEXT_ATTRIBUTE, Context
 from typed_evals.evaluators.rubrics import Factuality, GEval, LLMJudge
 from typed_evals.evaluators.safety import NoHarmfulContent
-from typed_evals.evaluators.similarity import EmbeddingSimilarity
 from typed_evals.promptfoo.assertions.grader_models import (
     GraderModel,
     bare_index,
     grader_model,
     letter_in_brackets,
     load_prompt,
-    provider_of,
     written_prompt,
     yes_or_no_at_end,
 )
 from typed_evals.promptfoo.assertions.kind import AnyEvaluator, Assertion, Kind
+from typed_evals.promptfoo.assertions.similar import similar
 from typed_evals.promptfoo.exchange import prompt_of, provider_output_of, response_of, variables_of
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.scripts import Script, load_transform
@@ -232,11 +231,7 @@ def _select_best(assertion: Assertion) -> AnyEvaluator:
 
 
 def _similar(assertion: Assertion) -> AnyEvaluator:
-    provider = provider_of(assertion, "embedding")
-    if (model := getattr(provider, "model", None)) is None:
-        raise SetupError(f"`similar` needs an embedding model as its `provider`, and {provider.id} is none.")
-    metric: Any = assertion.type.partition(":")[2] or "cosine"
-    return EmbeddingSimilarity(_texts(assertion), threshold=_threshold(assertion, 0.75), metric=metric, model=model)
+    return similar(assertion, _texts(assertion), _threshold(assertion, 0.75))
 
 
 def _unsupported(needs: str, assertion: Assertion) -> AnyEvaluator:
