@@ -6,13 +6,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from typed_evals.core.errors import SetupError
+from typed_evals.core.context import EvaluatorContext
+from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.evaluator import Evaluator
+from typed_evals.core.values import preview
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.spec import TestSpec
+from typed_evals.promptfoo.templating import to_js_text
 
 AnyEvaluator = Evaluator[Any, Any, Any]
+Context = EvaluatorContext[Any, Any, Any]
 
 
 class Assertion(Struct, gc=False):
@@ -32,17 +36,25 @@ class Assertion(Struct, gc=False):
 
     def text(self) -> str:
         """The value, which must be text that is not empty, or a number."""
-        from typed_evals.promptfoo.templating import to_js_text
-
         if type(self.value) not in (str, int, float) or self.value == "":
             raise self.needs("text")
         return self.value if type(self.value) is str else to_js_text(self.value)
 
     def needs(self, what: str) -> SetupError:
-        from typed_evals.core.values import preview
+        got = "and has none" if self.value is None else f"not {preview(self.value)}"
+        return SetupError(f"`{self.type}` needs {what} as its `value`, {got}.")
 
-        got = "it has none" if self.value is None else f"not {preview(self.value)}"
-        return SetupError(f"`{self.type}` needs {what} as its `value`; {got}.")
+    def settings(self, *keys: str) -> dict[str, Any]:
+        """The value as a mapping, without its nulls. A misspelt limit would be no limit, so other keys are refused."""
+        if not isinstance(self.value, dict):
+            raise self.needs(f"a mapping with keys among {', '.join(keys)}")
+        for key in self.value:
+            if key not in keys:
+                raise SetupError(f"`{self.type}` has no setting {key!r}.{did_you_mean(str(key), keys)}")
+        return {key: item for key, item in self.value.items() if item is not None}
+
+    def threshold_or(self, default: float) -> float:
+        return default if self.threshold is None else self.threshold
 
 
 @dataclass(frozen=True)
@@ -60,5 +72,7 @@ class Kind:
     """True if `build` deals with `assertion.negated` itself."""
     stand_in: Any = None
     """A valid value. With it, an assertion whose value comes at run time is still built and prepared before the run."""
-    keys: frozenset[str] = frozenset()
-    """Keys of its own, beyond those that promptfoo allows on every assertion."""
+    keeps_score: bool = False
+    """True if `not-` turns the verdict round but leaves the score, as promptfoo does for this type."""
+    runs_value: bool = False
+    """True if the value is code: `build` gets a script's reference, and not what that script returns."""

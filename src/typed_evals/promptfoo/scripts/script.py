@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -88,9 +89,12 @@ class Script:
         self._is_prepared = False
         self._hangs = 0
 
-    def __fingerprint__(self) -> Any:
-        from pathlib import Path
+    @property
+    def engine_limit(self) -> float | None:
+        """The deadline for the engine to keep. JavaScript and Ruby are timed where they run, without their queueing."""
+        return self.time_limit if self.source.language == "python" else None
 
+    def __fingerprint__(self) -> Any:
         source = self.source
         code = Path(source.path).read_bytes() if source.path else source.body or source.package
         return [code, source.function, source.method, source.construct]

@@ -1,0 +1,80 @@
+"""Numbers in an answer."""
+
+import re
+from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Literal
+
+from typed_evals.core.errors import EvaluatorError
+from typed_evals.core.evaluator import require_number
+from typed_evals.core.missing import MISSING
+from typed_evals.core.result import Result, Skip
+from typed_evals.core.values import preview, shallow
+from typed_evals.evaluators.basic import NO_EXPECTATION
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, require_choice, wrong_format, wrong_meaning
+
+# Not the digits of a name (H2O, GPT-4), and a hyphen between two numbers is no sign. Only ASCII letters make a name,
+# since Chinese puts no space before a number.
+_NUMBER = (
+    r"(?<![A-Za-z_\d])(?<![A-Za-z]-)(?<!\d\.)(?P<sign>[-−][$€£¥]?)?"
+    r"(?P<digits>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![A-Za-z.])\.\d+)"
+    r"(?:(?P<exponent>[eE][-+]?\d{1,4})(?!\d)|/(?P<divisor>[1-9]\d{0,17})(?![\d/]))?"
+)
+
+
+def _numbers_in(value: Any) -> list[Decimal]:
+    value = shallow(value)
+    if type(value) is str:
+        return [_read(found) for found in re.finditer(_NUMBER, value)]
+    if isinstance(value, Fraction):
+        return [Decimal(value.numerator) / value.denominator]
+    if type(value) not in (int, float, Decimal):
+        return []
+    # A float stands for the decimal that it prints as.
+    number = Decimal(repr(value) if type(value) is float else value)
+    return [number] if number.is_finite() else []
+
+
+def _read(found: re.Match[str]) -> Decimal:
+    number = Decimal("-" * bool(found["sign"]) + found["digits"].replace(",", "") + (found["exponent"] or ""))
+    return number / int(found["divisor"]) if found["divisor"] else number
+
+
+@dataclass(frozen=True)
+class NumericClose(AnyOutputEvaluator):
+    """The output is, or its text holds, a number near `value`; by default the expected output."""
+
+    value: float | None = None
+    _: KW_ONLY
+    abs_tol: float = 0.0
+    rel_tol: float = 0.0
+    """As a share of the expected number."""
+    pick: Literal["only", "first", "last"] = "only"
+    """Which number of a text counts. With `"only"`, a text that holds different numbers fails."""
+    evaluation_name: str | None = None
+    inline = True
+
+    def __post_init__(self) -> None:
+        require_number("value", self.value)
+        require_number("abs_tol", self.abs_tol, minimum=0)
+        require_number("rel_tol", self.rel_tol, minimum=0)
+        require_choice("pick", self.pick, ("only", "first", "last"))
+
+    def evaluate(self, ctx: Context) -> Result | Skip | bool:
+        expected = ctx.expected_output if self.value is None else self.value
+        if expected is MISSING:
+            return NO_EXPECTATION
+        if (wanted := self._picked(_numbers_in(expected))) is None:
+            raise EvaluatorError(f"The expected output {preview(expected)} is not one number.")
+        numbers = _numbers_in(ctx.output)
+        if (number := self._picked(numbers)) is None:
+            return wrong_format(f"{preview(ctx.output)} holds {'several numbers' if numbers else 'no number'}")
+        allowed = max(Decimal(str(self.abs_tol)), Decimal(str(self.rel_tol)) * abs(wanted))
+        within = f" within {allowed:g}" if allowed else ""
+        return abs(number - wanted) <= allowed or wrong_meaning(f"expected {wanted:.30g}{within}, got {number:.30g}")
+
+    def _picked(self, numbers: list[Decimal]) -> Decimal | None:
+        if not numbers or (self.pick == "only" and len(set(numbers)) > 1):
+            return None
+        return numbers[-1 if self.pick == "last" else 0]
