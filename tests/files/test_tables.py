@@ -57,6 +57,8 @@ SAVED_AS = {
     "excel's hint": "sep=;\n" + delimited(";"),
     "header in other letters": "Name , TEXT,Asked On,role,Can-Edit\n" + BODY,
     "header in full": "name,inputs.text,Inputs.Asked on,expected_output.role,expected.can_edit\n" + BODY,
+    "a column of remarks": f"{HEADER},Remarks\n" + BODY.replace("false", "false,checked"),
+    "spaces around a name": CLEAN.replace("viewer", " viewer "),
     "synonym": CLEAN.replace("name", "ID"),
     "title": "Access roles\n" + CLEAN,
     "title with a comma": "Roles, v2\nExported,2024\n\n" + delimited(";"),
@@ -180,6 +182,9 @@ class Person(BaseModel):
     ("dataset", "text", "columns", "message"),
     [
         (Dataset, "question,answer\na,b", None, r":1: Unknown column 'question'.*columns=\{'question': 'inputs'\}"),
+        (Dataset, "inputs,answer\na,b", None, r"columns=\{'answer': 'expected_output'\}"),
+        (Roles, "text,when,role,can_edit\na,2024-01-31,b,no", None, "'when': 'inputs.asked_on'"),
+        (Dataset, "inputs,expected,critcal\na,b,yes", None, "Did you mean 'critical'"),
         (Dataset, "inputs,expected_ouput\na,b", None, "Did you mean 'expected_output'"),
         (Dataset, "q,expected_ouput\na,b", {"q": "inputs"}, "Did you mean 'expected_output'"),
         (Roles, "q,role,can_edt\na,b,no", {"q": "inputs.text"}, "Did you mean 'can_edit'"),
@@ -262,6 +267,14 @@ def test_a_workbook_that_would_be_misread_is_refused(place, value, message):
     path = workbook([["inputs", "expected_output"], ["a", "b"]], lambda sheet: sheet.__setitem__(place, value))
     with pytest.raises(DatasetError, match=message):
         Dataset.from_file(path)
+
+
+def test_the_sheet_with_the_cases_is_found_and_a_choice_between_two_is_not_guessed():
+    rows = [["inputs", "expected_output"], ["a", "b"]]
+    path = workbook(rows, lambda sheet: sheet.parent["Empty"].append(["Name", "=1+1"]))
+    assert held(Dataset.from_file(path)) == [("Case 1", "a", "b")]
+    with pytest.raises(DatasetError, match="Say which to read"):
+        Dataset.from_file(workbook(rows, lambda sheet: sheet.parent.copy_worksheet(sheet)))
 
 
 def test_text_named_as_a_workbook():

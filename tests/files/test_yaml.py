@@ -64,6 +64,8 @@ def test_document_markers(text):
         ("a: 1\n---\nb: 2", "f.yaml:2: A second YAML document"),
         ("a:\n\tb: 1", "f.yaml:2: .* not tabs"),
         ("я: я\nя2:\n\tb: 1", "f.yaml:3: .* not tabs"),
+        ("a:\xa0b\nc: d", "f.yaml:2: .* no-break space"),
+        ("```yaml\na: b\n```", "f.yaml:1: .* Remove the code fence"),
         ("a: b: c", "f.yaml:1: .* quote text"),
         ("a: 'open\nb: 1\n", "starts on line 1"),
         ("a: {{name}}", "f.yaml:1: .* quote it"),

@@ -45,7 +45,7 @@ def read_name(name: Any) -> str | None:
         return None
     if not isinstance(name, str) and type(name) is not int:
         raise Misfit(f"expected text, got {preview(name)}", "name")
-    return str(name)
+    return name.strip() if isinstance(name, Cell) else str(name)
 
 
 class CaseReader:
@@ -145,7 +145,8 @@ def _cell_as_yaml(cell: Cell) -> Any:
 def _reads_expected_output(evaluator: Any) -> bool:
     if (included := getattr(evaluator, "include_expected_output", None)) is not None:
         return bool(included)
-    return _mentions_expected_output(evaluator.function if type(evaluator) is FunctionEvaluator else type(evaluator))
+    owner: Any = evaluator.function if type(evaluator) is FunctionEvaluator else type(evaluator)
+    return _mentions_expected_output(owner)
 
 
 @functools.lru_cache(maxsize=256)

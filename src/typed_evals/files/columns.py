@@ -19,6 +19,7 @@ class ColumnMap:
     """A column goes where `columns` sends it, else to the field of its own name, or to a field's part of that name.
 
     `parts` has the names inside each field that can hold an object. `synonyms` are other names for fields.
+    `expected` are the fields that a table usually gives.
     """
 
     def __init__(
@@ -27,9 +28,10 @@ class ColumnMap:
         parts: Mapping[str, Collection[str]],
         synonyms: Mapping[str, str],
         columns: Mapping[str, str | None] | None,
+        expected: Collection[str] = (),
     ) -> None:
         self._fields = {fold(name): name for name in fields} | dict(synonyms)
-        self._synonyms = synonyms
+        self._synonyms, self._expected = synonyms, expected
         self._parts = {field: {fold(name): name for name in names} for field, names in parts.items()}
         self._is_explicit = columns is not None
         self._given = {column: self._given_target(column, target) for column, target in (columns or {}).items()}
@@ -63,7 +65,7 @@ class ColumnMap:
         key, named, given = fold(column), self._named(column), list(self._given.values())
         spelt = given + [self._named(each) for each in beside if each != column and fold(each) not in self._synonyms]
         parts = [(field, names[key]) for field, names in self._parts.items() if key in names]
-        found = [each for each in parts if _is_free(each, spelt)]
+        found: list[Target] = [each for each in parts if _is_free(each, spelt)]
         if named and (not found and _is_free(named, spelt) if key in self._synonyms else _is_free(named, given)):
             found.append(named)
         if len(found) > 1:
@@ -72,15 +74,22 @@ class ColumnMap:
             raise Misfit(f"The column {column!r} could be {meanings}. Say which, as in {example}.")
         if found:
             return found[0]
-        # Even where other columns are left out, one that nearly names what no column gives is likely misspelt.
-        targets = [(field,) for field in self._fields.values()]
-        targets += [(field, name) for field, names in self._parts.items() for name in names.values()]
-        wanted = [each[-1] for each in targets if _is_free(each, spelt) and fold(each[-1]) not in map(fold, beside)]
-        if self._is_explicit and not difflib.get_close_matches(key, list(map(fold, wanted)), cutoff=_MISSPELT):
-            return None
-        example = f"columns={{{column!r}: {(wanted or ['metadata.' + column])[0]!r}}}"
-        advice = f"Map it, as in {example}, or map it to None to leave it out."
-        raise Misfit(f"Unknown column {column!r}.{did_you_mean(column, wanted)} {advice}")
+        self._refuse_unless_spare(column, beside, spelt)
+        return None
+
+    def _refuse_unless_spare(self, column: str, beside: Collection[str], spelt: list[Target | None]) -> None:
+        """A column with no field is left out, unless it may be meant for one that no column gives."""
+        present = set(map(fold, beside))
+        parts = [(field, name) for field, names in self._parts.items() for name in names.values()]
+        given = spelt + [self._named(each) for each in beside] + [each for each in parts if fold(each[1]) in present]
+        wanted = [each for each in [*parts, *((field,) for field in self._fields.values())] if _is_free(each, given)]
+        lacking = [each for each in wanted if each[1:] or each[0] in self._expected]
+        nearly = difflib.get_close_matches(fold(column), [fold(each[-1]) for each in wanted], cutoff=_MISSPELT)
+        if nearly or (lacking and not self._is_explicit):
+            hint = did_you_mean(column, [each[-1] for each in wanted])
+            target = next((each for each in wanted if fold(each[-1]) in nearly), None) or lacking[0]
+            advice = f"Map it, as in columns={{{column!r}: {'.'.join(target)!r}}}, or map it to None to leave it out."
+            raise Misfit(f"Unknown column {column!r}.{hint} {advice}")
 
     def _meet(self, column: str, beside: Collection[str]) -> Target | None:
         key = fold(column)

@@ -117,7 +117,7 @@ class _Loader:
         reader = self._reader
         holders = {"inputs": reader.inputs, "expected_output": reader.output, "metadata": reader.metadata}
         parts = {field: holder.field_names for field, holder in holders.items()}
-        return ColumnMap(CASE_KEYS, parts, _SYNONYMS, self._options.get("columns"))
+        return ColumnMap(CASE_KEYS, parts, _SYNONYMS, self._options.get("columns"), ("inputs", "expected_output"))
 
     def _column_map_if_asked(self) -> ColumnMap | None:
         return None if self._options.get("columns") is None else self.column_map()
@@ -168,10 +168,11 @@ class _Loader:
         line, first = next(parse_json_lines(lines(), self._source), (0, None))
         if not line:
             raise error_at(self._source, None, "It is empty. JSON Lines has one case on each line.")
-        has_header = type(first) is dict and list(first) == [HEADER_KEY] and type(first[HEADER_KEY]) is dict
+        head = first.get(HEADER_KEY) if type(first) is dict and len(first) == 1 else None
+        has_header = type(head) is dict
         try:
             with inside(HEADER_KEY):
-                check_keys(head := first[HEADER_KEY] if has_header else {}, _HEAD_KEYS)
+                check_keys(head := head if type(head) is dict else {}, _HEAD_KEYS)
                 contents = self._head(head)
         except Misfit as misfit:
             raise misfit.at(self._source, line) from misfit.__cause__

@@ -12,6 +12,8 @@ from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.evaluator import Evaluator, FunctionEvaluator, Not
 from typed_evals.files.source import Misfit
 
+_BUILT_IN = frozenset(dir(built_in))
+
 
 class Registry:
     """Of the evaluators of cases or, with `for_reports`, of whole reports."""
@@ -42,7 +44,7 @@ class Registry:
     def _lookup(self, name: str) -> Any:
         if name in self._custom:
             return self._custom[name]
-        kind = Not if name == "Not" else getattr(built_in, name) if name in built_in.__all__ else None
+        kind = Not if name == "Not" else getattr(built_in, name) if name in _BUILT_IN else None
         return kind if self._can_be_named(kind) and kind is not FunctionEvaluator else None
 
     def find(self, name: str) -> Any:
@@ -53,7 +55,7 @@ class Registry:
         return kind
 
     def all(self) -> dict[str, Any]:
-        found = {name: self._lookup(name) for name in sorted({*built_in.__all__, "Not", *self._custom})}
+        found = {name: self._lookup(name) for name in sorted({*_BUILT_IN, "Not", *self._custom})}
         return {name: kind for name, kind in found.items() if kind is not None}
 
 

@@ -23,19 +23,21 @@ def read_table(
     path: StrPath, fmt: Format | None = None, *, known: Collection[str] = (), sheet: str | None = None
 ) -> Table:
     """The header and the cells of a CSV, TSV or xlsx file, all as text."""
-    table = read_cells(path, format_of(path, fmt), known, sheet)
+    table = read_cells(path, format_of(path, fmt), known, sheet, refuse_rivals=False)
     if table.delimiter:
         return table
     return replace(table, rows=[(line, list(map(str, cells))) for line, cells in table.rows])
 
 
-def read_cells(path: StrPath, fmt: Format, known: Collection[str], sheet: str | None) -> Table:
-    """As `read_table`, but a workbook's numbers and booleans are `Cell`s."""
+def read_cells(
+    path: StrPath, fmt: Format, known: Collection[str], sheet: str | None, refuse_rivals: bool = True
+) -> Table:
+    """As `read_table`, but a workbook's numbers and booleans are `Cell`s, and it must be clear which sheet is meant."""
     if fmt != "xlsx":
         return parse_delimited(file_text(path), fmt, path, known)
     from typed_evals.files.workbooks import read_workbook
 
-    return read_workbook(path, known, sheet)
+    return read_workbook(path, known, sheet, refuse_rivals=refuse_rivals)
 
 
 def cell_records(table: Table) -> Iterator[tuple[int, dict[str, Any]]]:

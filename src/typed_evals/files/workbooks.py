@@ -4,6 +4,7 @@ import datetime
 import functools
 import re
 import zipfile
+import zlib
 from collections.abc import Collection
 from typing import Any
 from xml.etree import ElementTree
@@ -11,7 +12,7 @@ from xml.etree import ElementTree
 from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.files.cells import Cell, to_cell
 from typed_evals.files.source import StrPath, error_at, reading, require_size
-from typed_evals.files.tables import Row, Table, to_table
+from typed_evals.files.tables import HEADER_SEARCH_ROWS, Row, Table, count_known, to_table
 
 MAX_CELLS = 10_000_000
 """From A1 to the last row and column that hold anything: the whole rectangle is kept in memory."""
@@ -20,8 +21,11 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^<>]*? r="([A-Z]{1,3})(\d{1,9})"[^<>]
 _UNCALCULATED = re.compile(rb'<c r="([A-Z]+)(\d+)"(?![^<>]* t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_workbook(path: StrPath, known: Collection[str] = (), sheet: str | None = None) -> Table:
-    """The named sheet, or the first visible one that has data. What is not text in it comes as a `Cell`."""
+def read_workbook(path: StrPath, known: Collection[str], sheet: str | None, *, refuse_rivals: bool) -> Table:
+    """The named sheet, or the visible one with most of the `known` columns. What is not text in it comes as a `Cell`.
+
+    Of several that are alike, the first is read, unless `refuse_rivals` is set.
+    """
     try:
         import python_calamine as calamine
     except ImportError:
@@ -34,20 +38,30 @@ def read_workbook(path: StrPath, known: Collection[str] = (), sheet: str | None 
                 hint = did_you_mean(sheet, parts) or f" It has: {', '.join(parts)}."
                 raise error_at(path, None, f"There is no sheet {sheet!r}.{hint}")
             with calamine.load_workbook(path) as book:
-                shown = [
-                    each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible
-                ]
-                for name in shown if sheet is None else [sheet]:
-                    _check_cells(archive.read(parts[name]), path)
-                    if (
-                        table := to_table(
-                            _grid(book.get_sheet_by_name(name, load_merged_cells=True), path), path, known
-                        )
-                    ).header:
-                        return table
-    except (zipfile.BadZipFile, KeyError, ElementTree.ParseError, calamine.CalamineError) as error:
+                tabs = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+                visible = calamine.SheetVisibleEnum.Visible
+                names = [sheet] if sheet else [each.name for each in tabs if each.visible == visible]
+                for name in names:
+                    _require_extent(archive.read(parts[name]), path)
+                sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
+            best = _best_sheets(sheets, known)
+            if len(best) > 1 and refuse_rivals:
+                raise error_at(path, None, f"The sheets {best} look alike. Say which to read, as in sheet={best[0]!r}.")
+            if not best:
+                return Table([], [])
+            _refuse_uncalculated(archive.read(parts[best[0]]), path)
+            return to_table(_grid(sheets[best[0]], path), path, known)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError, calamine.CalamineError) as error:
         raise error_at(path, None, f"Not a readable workbook ({error}). Save it as .xlsx, with no password.") from None
-    return Table([], [])
+
+
+def _best_sheets(sheets: dict[str, Any], known: Collection[str]) -> list[str]:
+    counts = {
+        name: max((count_known(map(str, row), known) for row in sheet.to_python(nrows=HEADER_SEARCH_ROWS)), default=0)
+        for name, sheet in sheets.items()
+        if sheet.start is not None
+    }
+    return [name for name, count in counts.items() if count == max(counts.values())]
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -58,12 +72,16 @@ def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     return {each.attrib["name"]: targets[link] for each in sheets for key, link in each.items() if key.endswith("}id")}
 
 
-def _check_cells(xml: bytes, path: StrPath) -> None:
-    """Refuses what calamine would read as an empty cell, or would spend gigabytes on."""
+def _refuse_uncalculated(xml: bytes, path: StrPath) -> None:
+    """Calamine would read such a cell as empty."""
     if found := _UNCALCULATED.search(xml):
         advice = "Open the workbook in a spreadsheet program and save it, or start the text with an apostrophe."
         cell = (found[1] + found[2]).decode()
         raise error_at(path, int(found[2]), f"Cell {cell} is a formula with no saved result. {advice}")
+
+
+def _require_extent(xml: bytes, path: StrPath) -> None:
+    """Before calamine makes room for them, which for one stray cell can take gigabytes."""
     columns, rows = set(), 0
     for found in _FILLED_CELL.finditer(xml):
         columns.add(found[1])

@@ -21,6 +21,12 @@ _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STARTS = (yaml.MappingStartEvent, yaml.SequenceStartEvent)
 _ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 _TOO_DEEP = f"The nesting is deeper than the limit of {MAX_DEPTH} levels."
+_ADVICE = {
+    r"(?m)^ *\t": "Indent with spaces, not tabs.",
+    r"(?m)(^ *|[:-])\xa0": "There is a no-break space here, where YAML needs an ordinary one.",
+    r"(?m)^```": "Remove the code fence.",
+    r"": "Check the indentation, and quote text that holds `: ` or starts with punctuation.",
+}
 _CORE_TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"null": type(None), "bool": bool, "int": int, "float": float}
 
@@ -75,10 +81,10 @@ def _describe(error: yaml.MarkedYAMLError, text: str) -> tuple[int | None, str]:
     message = f"Not valid YAML: {error.problem}"
     if error.context and context:
         message += f", {error.context} that starts on line {context.line + 1}"
-    if mark and text[mark.index : mark.index + 1] == "\t":
-        return mark.line + 1, f"{message}. Indent with spaces, not tabs."
-    advice = "Check the indentation, and quote text that holds `: ` or starts with punctuation."
-    return (mark.line + 1 if mark else None), f"{message}. {advice}"
+    if mark is None:
+        return None, f"{message}."
+    nearby = "\n".join(text.split("\n", mark.line + 1)[max(mark.line - 1, 0) : mark.line + 1])
+    return mark.line + 1, f"{message}. {next(advice for cause, advice in _ADVICE.items() if re.search(cause, nearby))}"
 
 
 def resolve(text: str) -> Any:
