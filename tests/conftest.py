@@ -14,6 +14,9 @@ _FROM_THE_MACHINE = re.compile(
     re.IGNORECASE,
 )
 
+# For the whole process, since DeepEval reads it again at exit.
+os.environ["DEEPEVAL_TELEMETRY_OPT_OUT"] = "1"
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
@@ -26,7 +29,6 @@ def _apart_from_the_machine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in filter(_FROM_THE_MACHINE.fullmatch, list(os.environ)):
         monkeypatch.delenv(name)
-    monkeypatch.setenv("DEEPEVAL_TELEMETRY_OPT_OUT", "1")
 
 
 @pytest.fixture(scope="session")

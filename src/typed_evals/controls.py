@@ -137,8 +137,8 @@ def check_controls(plan: Plan, with_mutants: bool, options: GradingOptions) -> C
     return ControlsResult(controls, mutants, uncovered)
 
 
-def _for_one_answer(evaluators: Sequence[Any]) -> list[Any]:
-    return [each for each in evaluators if not isinstance(each, RowEvaluator)]
+def _for_one_answer(evaluators: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(each for each in evaluators if not isinstance(each, RowEvaluator))
 
 
 def _mutants(plan: Plan, case: AnyCase) -> Iterator[Control]:

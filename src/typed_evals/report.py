@@ -131,7 +131,7 @@ class EvaluationReport(Generic[InputsT_co, OutputT_co, MetadataT_co]):
             return self.save(path)
         from typed_evals.render.exports import export
 
-        export(self.info, self.cases, path, self.baseline and (self.baseline.info, self.baseline.cases))
+        export(self.info, self.cases, path, (self.baseline.info, self.baseline.cases) if self.baseline else None)
 
     @cached_property
     def gate(self) -> GateResult:

@@ -75,7 +75,7 @@ class Session:
             journal=self._journal,
             steering=self._steering,
             elsewhere=elsewhere,
-            on_tick=self._progress and self._progress.update,
+            on_tick=self._progress.update if self._progress else None,
         )
         self._tracing = ExitStack()
         self._end_trace: Any = None

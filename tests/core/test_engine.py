@@ -136,13 +136,13 @@ from typed_evals import Case, Dataset
 def blocks(n): return time.sleep(999) if n == 1 else n
 async def waits(n): return await asyncio.sleep(999) if n == 1 else n
 async def blocks_the_loop(n): return blocks(n)
+def show(report): print([case.error.source if case.error else case.status for case in report.cases])
 
 dataset = Dataset(cases=[Case(inputs=n) for n in range(3)], evaluators=[lambda ctx: True])
 for task in (blocks, waits, blocks_the_loop):
-    report = dataset.evaluate_sync(task, task_timeout=0.5, max_concurrency=1)
-    print([case.error.source if case.error else case.status for case in report.cases])
+    show(dataset.evaluate_sync(task, task_timeout=0.5, max_concurrency=1))
 dataset.evaluators = [lambda ctx: blocks(ctx.inputs) == ctx.inputs]
-print([case.error.source if case.error else case.status for case in dataset.evaluate_sync(abs, evaluator_timeout=0.5).cases])
+show(dataset.evaluate_sync(abs, evaluator_timeout=0.5))
 """
 
 

@@ -65,7 +65,8 @@ def _with_usable_typed_dicts(annotation: Any, inside: tuple[Any, ...]) -> Any:
         return annotation
     if isinstance(annotation, types.UnionType):
         return typing.Union[usable]  # noqa: UP007  (built at run time)
-    return annotation.__origin__[usable] if type(annotation) is types.GenericAlias else annotation.copy_with(usable)
+    origin = annotation.__origin__
+    return origin[usable] if type(annotation) is types.GenericAlias else annotation.copy_with(usable)
 
 
 def read_text_as(kind: type, text: str) -> Any:
@@ -85,10 +86,11 @@ def validation_mismatches(error: ValidationError, data: Any, *, skip: int = 0) -
         # Pydantic mixes the names of a union's members in with the keys and indexes.
         for step in steps:
             opened = shallow(node)
+            key: Any = step
             if (type(opened) is dict and step in opened) or (
                 type(opened) is list and isinstance(step, int) and step < len(opened)
             ):
-                path, node = pointer(path, step), opened[step]
+                path, node = pointer(path, step), opened[key]
         if detail["type"] == "missing":
             found = Mismatch(pointer(path, steps[-1]), "format", "missing")
         elif detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from typed_evals.core.encoding import canonical, decode, encode
+from typed_evals.core.encoding import canonical, decode, encode, is_plain
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, Check, ModelCall, RunInfo
 from typed_evals.core.secrets import known_secrets, scrub_data
@@ -60,14 +60,28 @@ def _map_check(convert: Convert, check: Check) -> Check:
 
 def _is_plain(result: CaseResult) -> bool:
     """Whether the record is JSON as it stands. Most are, and copying them would double the cost of a quick run."""
-    for value in (result.inputs, result.output, result.expected_output, result.metadata, result.raw_output):
-        kind = type(value)
-        if not (kind in _SAME_IN_JSON or (kind is str and value.isascii()) or (kind is int and abs(value) < 1e18)):
-            return False
+    values = [result.inputs, result.output, result.expected_output, result.metadata, result.raw_output, result.prompt]
+    if result.attributes or result.metrics or result.spans or result.calls:
+        values += (result.attributes, result.metrics, *(result.spans or ()))
+        values += [tool.arguments for call in result.calls for tool in call.tool_calls]
     for check in result.checks:
         if check.mismatches or check.details or check.children or check.calls:
-            return False
-    return result.prompt is None and not (result.calls or result.attributes or result.metrics or result.spans)
+            _add_values(check, values)
+    doubtful = []
+    for value in values:
+        if not (type(value) in _SAME_IN_JSON or (type(value) is str and value.isascii())):
+            doubtful.append(value)
+    return not doubtful or is_plain(doubtful)
+
+
+def _add_values(check: Check, values: list[Any]) -> None:
+    values.append(check.details)
+    for mismatch in check.mismatches:
+        values += (mismatch.expected, mismatch.actual)
+    for call in check.calls:
+        values += [tool.arguments for tool in call.tool_calls]
+    for child in check.children:
+        _add_values(child, values)
 
 
 def _map_result(convert: Convert, result: CaseResult, **changes: Any) -> CaseResult:

@@ -21,7 +21,7 @@ class DeclaredType:
         self.annotation = type(None) if annotation is None else annotation
         self.is_any = annotation is Any or annotation is object
         is_class = isinstance(self.annotation, type)
-        trusted = is_class and (self.annotation in SCALARS or is_model_class(self.annotation))
+        trusted = is_class and (self.annotation in (*SCALARS, dict, list, bytes) or is_model_class(self.annotation))
         self.exact_class: type | None = self.annotation if trusted else None
         """Instances of just this class need no further look."""
         self._validator: Any = None
@@ -96,7 +96,7 @@ def _loaded_class(name: str, data: Any) -> tuple[Any, ...]:
         found = getattr(found, "__dict__", {}).get(part)
     if not (isinstance(found, type) and (is_model_class(found) or hasattr(found, "__members__"))):
         return ()
-    return (found, list[found]) if type(data) is list else (found,)  # type: ignore[valid-type]
+    return (found, list[found]) if type(data) is list else (found,)
 
 
 def coercions(value: Any, data: Any, path: str = "", *, defaults: bool = False) -> Iterator[Mismatch]:

@@ -7,22 +7,27 @@ a dataclass is written as a plain object, and its class is noted apart.
 import base64
 import hashlib
 import json
+import marshal
 import math
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
+import jiter
 import msgspec
 
 from typed_evals.core.missing import MISSING
-from typed_evals.core.values import leaf_to_json, safe_repr, shallow
+from typed_evals.core.values import MAX_DEPTH, for_each_class, leaf_to_json, safe_repr, shallow
 
 TAG = "$type"
 INEXACT = "?"
 """Noted among the classes when something was lost."""
 
-_DEEPEST = 100
+_QUOTED_TAG = f'"{TAG}"'.encode()
+_COLLECTIONS = frozenset({tuple, set, frozenset})
+_to_json = msgspec.json.Encoder().encode
 _LONGEST_INT_BITS = 4096
 _AS_TEXT: dict[type, tuple[str, Callable[[Any], str]]] = {
     bytes: ("bytes", lambda value: base64.b64encode(value).decode()),
@@ -51,17 +56,29 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def is_plain(value: Any) -> bool:
+    """Whether JSON holds the value exactly as it stands. These three calls take a fraction of the time of a walk."""
+    try:
+        marshal.dumps(value)  # It refuses subclasses, such as enums, which the comparison would take for their values.
+        written = _to_json(value)
+        return _QUOTED_TAG not in written and bool(jiter.from_json(written) == value)
+    except (TypeError, ValueError, RecursionError):
+        return False
+
+
 def encode(value: Any, classes: dict[str, None] | None = None) -> Any:
     """JSON data for any value. `classes` collects, in order, the classes that `decode` cannot bring back."""
     kind = type(value)
     if value is None or kind is bool or (kind is str and value.isascii()):
         return value
+    if (kind is dict or kind is list) and is_plain(value):
+        return value
     classes = {} if classes is None else classes
     try:
-        return _encode(value, classes, ())
+        return _encode(value, classes, 0)
     except Exception:
         classes[INEXACT] = None
-        return _encode(safe_repr(value), classes, ())
+        return _encode(safe_repr(value), classes, 0)
 
 
 def _is_utf8(text: str) -> bool:
@@ -72,36 +89,31 @@ def _is_utf8(text: str) -> bool:
     return True
 
 
-def _encode(value: Any, classes: dict[str, None], parents: tuple[int, ...]) -> Any:
+def _encode(value: Any, classes: dict[str, None], depth: int) -> Any:
     kind = type(value)
     if (
         (kind is str and (value.isascii() or _is_utf8(value)))
+        or value is None
+        or kind is bool
         or (kind is int and value.bit_length() <= _LONGEST_INT_BITS)
         or (kind is float and math.isfinite(value))
-        or kind is bool
-        or value is None
     ):
         return value
+    if depth > MAX_DEPTH:
+        raise RecursionError("The value holds itself, or is nested too deep.")
+    if kind is dict:
+        return _encode_mapping(value, classes, depth + 1)
+    if kind is list:
+        return [_encode(item, classes, depth + 1) for item in value]
     if kind in _AS_TEXT:
         tag, to_text = _AS_TEXT[kind]
         return {TAG: tag, "value": to_text(value)}
-    if id(value) in parents or len(parents) > _DEEPEST:
-        classes[INEXACT] = None
-        return "…"
-    inside = (*parents, id(value))
-    if kind is dict:
-        if TAG not in value and all(type(key) is str and (key.isascii() or _is_utf8(key)) for key in value):
-            return {key: _encode(item, classes, inside) for key, item in value.items()}
-        pairs = [[_encode(part, classes, inside) for part in pair] for pair in value.items()]
-        return {TAG: "dict", "value": pairs}
-    if kind in (list, tuple, set, frozenset):
-        items = [_encode(item, classes, inside) for item in value]
-        if kind is list:
-            return items
+    if kind in _COLLECTIONS:
+        items = [_encode(item, classes, depth + 1) for item in value]
         return {TAG: kind.__name__, "value": items if kind is tuple else sorted(items, key=repr)}
     if value is MISSING:
         return {TAG: "missing", "value": None}
-    classes[f"{kind.__module__}:{kind.__qualname__}"] = None
+    classes[_class_name(kind)] = None
     opened = shallow(value)
     if getattr(value, "__pydantic_private__", None):
         classes[INEXACT] = None
@@ -109,7 +121,24 @@ def _encode(value: Any, classes: dict[str, None], parents: tuple[int, ...]) -> A
         opened = leaf_to_json(value)
         if opened == safe_repr(value) or hasattr(value, "get_secret_value"):
             classes[INEXACT] = None
-    return _encode(opened, classes, inside)
+    return (_encode_mapping if type(opened) is dict else _encode)(opened, classes, depth + 1)
+
+
+def _encode_mapping(value: dict[Any, Any], classes: dict[str, None], depth: int) -> Any:
+    encoded = {}
+    for key, item in value.items():
+        if type(key) is not str or key == TAG or not (key.isascii() or _is_utf8(key)):
+            break
+        encoded[key] = _encode(item, classes, depth)
+    else:
+        return encoded
+    rest = ([_encode(part, classes, depth) for part in pair] for pair in islice(value.items(), len(encoded), None))
+    return {TAG: "dict", "value": [*map(list, encoded.items()), *rest]}
+
+
+@for_each_class
+def _class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
 
 
 def decode(data: Any) -> Any:

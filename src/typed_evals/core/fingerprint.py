@@ -1,5 +1,6 @@
 """Digests of tasks and evaluators that change when their behaviour may have, and not when they merely move."""
 
+import dataclasses
 import dis
 import functools
 import inspect
@@ -12,7 +13,7 @@ from re import Pattern
 from typing import Any
 
 from typed_evals.core.encoding import digest
-from typed_evals.core.values import SCALARS, is_model_class
+from typed_evals.core.values import SCALARS, for_each_class, is_model_class
 
 _OWN_PACKAGE = str(Path(__file__).parent.parent)
 _STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
@@ -50,6 +51,12 @@ def _is_users_class(kind: type) -> bool:
     return module is None or kind.__module__ == "__main__" or _is_users_file(getattr(module, "__file__", None))
 
 
+@for_each_class
+def _is_built_in_evaluator(kind: type) -> bool:
+    is_data = dataclasses.is_dataclass(kind) and not hasattr(kind, "__fingerprint__")
+    return is_data and kind.__module__.startswith("typed_evals.evaluators.")
+
+
 def _nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
     yield code
     for constant in code.co_consts:
@@ -63,7 +70,9 @@ def _read_code(code: types.CodeType) -> tuple[str, tuple[str, ...], frozenset[st
 
     What a function changes, such as a counter or a cache, is its state and not its identity.
     """
-    body, names, changed = [], set(), set()
+    body = []
+    names: set[str] = set()
+    changed: set[str] = set()
     for part in _nested_code(code):
         constants = [constant for constant in part.co_consts if not isinstance(constant, types.CodeType)]
         body.append([part.co_code, part.co_names, constants])
@@ -90,11 +99,13 @@ class _Walker:
         self._named: dict[int, str] = {}
 
     def describe(self, value: Any) -> Any:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in SCALARS or kind is bytes:
             return value
         if id(value) in self._named:
             return self._named[id(value)]
+        if _is_built_in_evaluator(kind):  # A dataset may hold an evaluator for each case, so these come first.
+            return [kind.__name__, *(self.describe(getattr(value, name, None)) for name in kind.__dataclass_fields__)]
         if id(value) in self._open or len(self._open) > 60:
             return "…"
         self._open.add(id(value))
@@ -124,7 +135,7 @@ class _Walker:
             return [value.pattern, value.flags]
         if isinstance(value, Enum | PurePath) or kind.__module__ in ("datetime", "decimal", "uuid", "typing", "types"):
             return repr(value) if kind is not types.SimpleNamespace else self.describe(vars(value))
-        if (wrapped := inspect.getattr_static(value, "__wrapped__", None)) is not None and callable(value):
+        if callable(value) and (wrapped := inspect.getattr_static(value, "__wrapped__", None)) is not None:
             return self.describe(value.__wrapped__ if inspect.isdatadescriptor(wrapped) else wrapped)
         if inspect.isroutine(value) or isinstance(value, types.ModuleType):
             return getattr(value, "__qualname__", value.__name__)
@@ -147,7 +158,7 @@ class _Walker:
         return [self._class(kind), self.describe(fields)]
 
     def _name(self, value: Any) -> str:
-        name = base = value.__qualname__.rpartition("<locals>.")[2]
+        name = base = str(value.__qualname__).rpartition("<locals>.")[2]
         while name in self._named.values():
             name = f"{base} ({len(self._named)})" if name == base else f"{name}'"
         self._named[id(value)] = name
@@ -199,7 +210,7 @@ def _members(kind: type) -> Iterator[tuple[str, Any]]:
                 yield key, item
 
 
-@functools.lru_cache(maxsize=1024)
+@for_each_class
 def _changed_by_methods(kind: type) -> frozenset[str]:
     methods = (
         item

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import inspect
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
@@ -18,6 +20,12 @@ T = TypeVar("T")
 _lock = threading.Lock()
 _lasting: dict[int, tuple[BlockingPortal, int]] = {}
 """By process id, since a forked child has none of its parent's threads."""
+
+
+def is_async(function: Any) -> bool:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
 def in_background(function: Callable[[], object]) -> threading.Thread:

@@ -7,10 +7,12 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.secrets import scrub
+
+T = TypeVar("T")
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 MAX_DEPTH = 200
@@ -33,24 +35,25 @@ def json_keys(kind: Any) -> dict[str, str]:
     }
 
 
-@functools.lru_cache(maxsize=1024)
+def for_each_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """Remembers the answer for a class."""
+    return functools.lru_cache(maxsize=1024)(function)
+
+
+@for_each_class
 def is_structured(kind: type) -> bool:
     """Whether instances are objects with named fields: models and dataclasses."""
     return is_model_class(kind) or dataclasses.is_dataclass(kind)
 
 
-@functools.lru_cache(maxsize=1024)
+@for_each_class
 def _opener(kind: type) -> Callable[[Any], Any] | None:
     if issubclass(kind, Enum):
         return lambda value: value if value is MISSING else shallow(value.value)
     if getattr(kind, "__pydantic_root_model__", False):
         return lambda value: shallow(value.root)
     if is_structured(kind):
-        keys = json_keys(kind).items()
-        return lambda value: {
-            **{key: item for name, key in keys if (item := getattr(value, name, MISSING)) is not MISSING},
-            **(getattr(value, "__pydantic_extra__", None) or {}),
-        }
+        return _fields_opener(json_keys(kind))
     if hasattr(kind, "__struct_fields__"):
         return lambda value: {name: getattr(value, name) for name in value.__struct_fields__}
     if kind.__module__ == "numpy" and hasattr(kind, "tolist"):
@@ -60,6 +63,19 @@ def _opener(kind: type) -> Callable[[Any], Any] | None:
         if issubclass(kind, base):
             return opener
     return list if issubclass(kind, Sequence) and not issubclass(kind, bytes | bytearray | range) else None
+
+
+def _fields_opener(keys: dict[str, str]) -> Callable[[Any], dict[str, Any]]:
+    names = keys.keys() if all(name == key for name, key in keys.items()) else None
+
+    def fields_of(value: Any) -> dict[str, Any]:
+        held, extra = getattr(value, "__dict__", {}), getattr(value, "__pydantic_extra__", None)
+        if held.keys() == names and not extra:
+            return held
+        found = {key: item for name, key in keys.items() if (item := getattr(value, name, MISSING)) is not MISSING}
+        return {**found, **(extra or {})}
+
+    return fields_of
 
 
 def shallow(value: Any) -> Any:

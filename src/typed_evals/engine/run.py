@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from typed_evals.core.errors import StoreError
 from typed_evals.core.fingerprint import fingerprint
-from typed_evals.core.loop import EventLoop, in_background
+from typed_evals.core.loop import EventLoop, in_background, is_async
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult
 from typed_evals.core.scope import RunScope
@@ -24,7 +24,7 @@ from typed_evals.engine.cells import Cell, CellQueue
 from typed_evals.engine.grading import WORTH_STORING
 from typed_evals.engine.journal import Journal
 from typed_evals.engine.plan import AnyEvaluator, Plan, Steering
-from typed_evals.engine.worker import Abandoned, LoopWorker, ThreadWorker, Worker, is_async
+from typed_evals.engine.worker import Abandoned, LoopWorker, ThreadWorker, Worker
 
 _TICK = 0.02
 _BACKLOG = 1024

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextvars
-import functools
 import inspect
 import math
 import time
@@ -12,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from typed_evals.core.loop import in_background, run_to_end
+from typed_evals.core.loop import in_background, is_async, run_to_end
 from typed_evals.core.values import SCALARS
 from typed_evals.engine.cells import Cell
 from typed_evals.engine.pipeline import Pipeline
@@ -29,12 +28,6 @@ _QUICK_CALLS_TO_TRUST = 16
 
 class Abandoned(BaseException):
     """Unwinds a worker whose cell has been given to another."""
-
-
-def is_async(function: Any) -> bool:
-    while isinstance(function, functools.partial):
-        function = function.func
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
 class Worker(ABC):

@@ -1,5 +1,6 @@
 """The strict JSON oracle, and the check for an unknown passed off as an answer."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,10 +72,11 @@ class StrictJson(Evaluator[object, object, object]):
 def _outside_json(value: Any, path: str) -> Iterator[Mismatch]:
     """What a value that did not come as text may hold, and JSON may not."""
     opened = shallow(value)
-    if type(opened) in (dict, list):
+    kind: Any = type(opened)
+    if kind in (dict, list):
         for key, item in opened.items() if type(opened) is dict else enumerate(opened):
             yield from _outside_json(item, pointer(path, key))
-    elif (type(opened) is float and opened - opened != 0) or type(opened).__repr__ is object.__repr__:
+    elif (kind is float and not math.isfinite(opened)) or kind.__repr__ is object.__repr__:
         yield Mismatch(path, "format", f"{preview(opened)} is not JSON", "a JSON value", value)
 
 

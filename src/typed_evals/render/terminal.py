@@ -4,7 +4,7 @@ import difflib
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TextIO
+from typing import Any, TextIO
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Analysis, CaseResult, Check, Mismatch, RunInfo, Usage
@@ -79,14 +79,18 @@ def summary_lines(info: RunInfo, summary: Summary, by_variant: Mapping[str, Summ
     return [*lines, (f"{info.dataset_name} / {info.name}: run {info.run_id}, {info.duration:.2f} s", "dim")]
 
 
-def _tally(before: str, counts: Mapping[str, int] | Mapping[object, int], after: str) -> str:
+def _tally(before: str, counts: Mapping[Any, int], after: str) -> str:
     listed = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     return listed and f"{before}{listed}{after}"
 
 
 def _kinds(summary: Summary, before: str, after: str) -> str:
     other = summary.failed - sum(summary.failures_by_kind.values())
-    return _tally(before, {**summary.failures_by_kind, "other": other}, after) if other < summary.failed else ""
+    return (
+        _tally(before, dict([*summary.failures_by_kind.items(), ("other", other)]), after)
+        if other < summary.failed
+        else ""
+    )
 
 
 def report_lines(
