@@ -140,6 +140,7 @@ def test_a_script_grader_gets_the_variables(run):
     ("transform", "status"), [("[output + '1', context.vars.query]", "pass"), ("undefined", "error")]
 )
 def test_context_transform(run, server, transform, status):
+    server.respond = labelled("claim", "supported")
     ran = run({"type": "context-faithfulness", "contextTransform": transform}, variables={"query": "QUERY"})
     assert ran.outcomes[0][0] == status
     assert ["\nOUTPUT1\n</passage_1" in request.prompt for request in server.requests] == [True] * (status == "pass")
@@ -181,6 +182,11 @@ def test_similar(run, server, assertion, outcome):
 def test_similar_with_a_script(run, vector, outcome):
     provider = script({"OUTPUT": [1, 0], "other": vector})
     assert run({"type": "similar", "value": "other", "provider": provider}).outcomes == [outcome]
+
+
+def test_not_similar_mirrors_a_negative_cosine(run):
+    provider = script({"OUTPUT": [1, 0], "other": [-1, 0]})
+    assert run({"type": "not-similar", "value": "other", "provider": provider}).outcomes == [("pass", 2)]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from typed_evals.core.evaluator import name_of
+from typed_evals.core.loop import is_async
 from typed_evals.core.records import ModelCall
 from typed_evals.core.scope import current_recorder
 from typed_evals.models.completion import Completion
@@ -16,7 +17,7 @@ from typed_evals.models.completion import Completion
 
 async def call_blocking(function: Callable[[Any], Any], argument: Any) -> Any:
     """Call code that may be sync or async, without holding up the loop."""
-    if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
+    if is_async(function):
         return await function(argument)
     import anyio.to_thread
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from typed_evals.promptfoo.assertions.context import script_context
-
 from typed_evals.core.errors import EvaluatorError, SetupError, did_you_mean
 from typed_evals.core.evaluator import Evaluator, Group
 from typed_evals.core.missing import MISSING
@@ -25,6 +23,7 @@ from typed_evals.evaluators.rag import AnswerRelevance, ContextRecall, ContextRe
 from typed_evals.evaluators.retrieved import CONTEXT_ATTRIBUTE, Context
 from typed_evals.evaluators.rubrics import Factuality, GEval, LLMJudge
 from typed_evals.evaluators.safety import NoHarmfulContent
+from typed_evals.promptfoo.assertions.context import script_context
 from typed_evals.promptfoo.assertions.grader_models import (
     GraderModel,
     bare_index,
@@ -36,7 +35,7 @@ from typed_evals.promptfoo.assertions.grader_models import (
 )
 from typed_evals.promptfoo.assertions.kind import AnyEvaluator, Assertion, Kind
 from typed_evals.promptfoo.assertions.similar import similar
-from typed_evals.promptfoo.exchange import prompt_of, provider_output_of, response_of, variables_of
+from typed_evals.promptfoo.exchange import prompt_of, provider_output_of, variables_of
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.scripts import Script, load_transform
 
@@ -90,7 +89,7 @@ class GradedRetrieval(Graded):
         variables, prompt = variables_of(ctx), prompt_of(ctx)
         context = variables.get("context", prompt if isinstance(self.judge, ContextRecall) else None)
         if transform := self.transform:
-            about = {**script_context(self.project, ctx), "metadata": response_of(ctx).metadata or {}}
+            about = script_context(self.project, ctx)
             context = await call_blocking(lambda output: transform(output, about), provider_output_of(ctx))
             if not all(isinstance(part, str) for part in (context if isinstance(context, list) else [context])):
                 raise EvaluatorError(f"`contextTransform` must give text or a list of texts, not {preview(context)}.")
@@ -246,7 +245,6 @@ _BUILDERS: dict[str, Callable[[Assertion], AnyEvaluator]] = {
     "select-best": _select_best,
     **dict.fromkeys(("factuality", "model-graded-factuality"), _factuality),
     **dict.fromkeys(_RETRIEVAL, _retrieval),
-    **dict.fromkeys(("similar", "similar:cosine", "similar:dot", "similar:euclidean"), _similar),
     "agent-rubric": partial(_unsupported, "a coding agent as its grader"),
     "search-rubric": partial(_unsupported, "a grader that searches the web"),
     "classifier": partial(_unsupported, "a hosted classifier"),
@@ -254,5 +252,9 @@ _BUILDERS: dict[str, Callable[[Assertion], AnyEvaluator]] = {
 }
 KINDS = {
     **{name: Kind(build, reads_test=True, stand_in="a value") for name, build in _BUILDERS.items()},
+    **dict.fromkeys(
+        ("similar", "similar:cosine", "similar:dot", "similar:euclidean"),
+        Kind(_similar, reads_test=True, negates=True, stand_in="a value"),
+    ),
     "moderation": Kind(_moderation, reads_test=True, stand_in=["hate"]),
 }

@@ -7,8 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from typed_evals.promptfoo.providers.relay import grader_for
-
 from typed_evals.core.errors import EvaluatorError, FormatError, ProviderError, SetupError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Usage
@@ -24,6 +22,7 @@ from typed_evals.models.model import Model
 from typed_evals.promptfoo.assertions.kind import Assertion
 from typed_evals.promptfoo.exchange import Provider, Request
 from typed_evals.promptfoo.project import is_file_reference, split_script
+from typed_evals.promptfoo.providers.relay import grader_for
 from typed_evals.promptfoo.scripts import load_script
 from typed_evals.promptfoo.templating import Templates
 from typed_evals.promptfoo.templating.template import map_text

@@ -23,7 +23,9 @@ class Similar(Evaluator[Any, Any, Any]):
 
     similarity: EmbeddingSimilarity
     provider: Provider
-    script: Script | None = None
+    script: Script | None
+    negated: bool
+    """Done here, as a similarity outside 0 to 1 must be mirrored too."""
 
     def prepare_run(self, scope: RunScope) -> None:
         if self.script:
@@ -34,7 +36,11 @@ class Similar(Evaluator[Any, Any, Any]):
             raise SetupError(f"`similar` needs an embedding model or a script as its provider, not {self.provider.id}.")
 
     async def evaluate(self, ctx: Context) -> Result | Skip:
-        return await replace(self.similarity, model=getattr(self.provider, "model", self._embed)).evaluate(ctx)
+        result = await replace(self.similarity, model=getattr(self.provider, "model", self._embed)).evaluate(ctx)
+        if not self.negated or isinstance(result, Skip):
+            return result
+        reason = "the output is too similar" if result.passed else result.reason
+        return Result(not result.passed, 1 - (result.score or 0), reason=reason)
 
     def _embed(self, texts: list[str]) -> list[Any]:
         assert self.script is not None
@@ -63,4 +69,4 @@ def similar(assertion: Assertion, values: list[str], threshold: float) -> Simila
             construct=[_options(provider)],
         )
     metric: Any = assertion.type.partition(":")[2] or "cosine"
-    return Similar(EmbeddingSimilarity(values, threshold=threshold, metric=metric), provider, script)
+    return Similar(EmbeddingSimilarity(values, threshold=threshold, metric=metric), provider, script, assertion.negated)
