@@ -52,6 +52,8 @@ from .models.messages import Image as Image
 from .models.model import Model as Model
 from .models.prices import Price as Price
 from .models.tasks import grid as grid
+from .promptfoo.suite import Suite as Suite
+from .promptfoo.suite import load_config as load_config
 from .report import EvaluationReport as EvaluationReport
 from .running import last_report as last_report
 from .stats.summary import Summary as Summary

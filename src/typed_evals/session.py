@@ -182,6 +182,8 @@ class Session:
                     self._journal.write_info(info)
                 except StoreError as error:
                     info = info if "store" in self._scope.notes else replace(info, notes=(*info.notes, str(error)))
+            if self._journal is not None and isinstance(cases, list):
+                self._store.database.close()
             if self._end_trace is not None:
                 self._end_trace(info, cases)
             return EvaluationReport(info, cases, baseline=self._baseline)

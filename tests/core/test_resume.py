@@ -1,3 +1,4 @@
+import functools
 import time
 from pathlib import Path
 
@@ -135,6 +136,22 @@ def test_a_changed_task_is_refused_by_what_changed_unless_the_user_insists(old, 
     with pytest.raises(SetupError, match=named):
         doubles([1]).evaluate_sync(changed, resume="latest")
     assert doubles([1]).evaluate_sync(changed, resume="latest", force_resume=True).cases == first.cases
+
+
+def test_what_a_task_changes_as_it_runs_is_no_part_of_its_identity():
+    seen, by_default, by_partial = [], [], {}
+
+    def note(number):
+        seen.append(number)
+
+    def task(counts, number, log=by_default):
+        log.append(number)
+        counts[number] = len(seen)
+        note(number)
+        return number * 2
+
+    bound = functools.partial(task, by_partial)
+    assert doubles([1]).evaluate_sync(bound).run_id == doubles([1]).evaluate_sync(bound, resume="latest").run_id
 
 
 def test_latest_is_the_last_run_of_this_dataset_and_task():

@@ -17,6 +17,7 @@ from typed_evals.core.values import SCALARS, for_each_class, is_model_class
 
 _OWN_PACKAGE = str(Path(__file__).parent.parent)
 _STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
+_LOCAL = "local "
 _MUTATORS = frozenset(
     {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popleft", "remove", "setdefault"}
     | {"update"}
@@ -28,14 +29,21 @@ def fingerprint_parts(value: Any) -> dict[str, str]:
 
     An object can speak for itself with `__fingerprint__()`, which returns what its identity is made of.
     """
-    walker = _Walker()
-    described = walker.describe(value)
-    return {**{name: digest(part) for name, part in walker.parts.items()}, "its settings": digest(described)}
+    return {name: digest(part) for name, part in _parts(value).items()}
 
 
 def fingerprint(value: Any) -> str:
-    walker = _Walker()
-    return digest([walker.describe(value), walker.parts])
+    return digest(_parts(value))
+
+
+def _parts(value: Any) -> dict[str, Any]:
+    walker = _Walker(set())
+    described = walker.describe(value)
+    if walker.state:
+        # One function may have been found to change what another, which was described before it, only reads.
+        walker = _Walker(walker.state)
+        described = walker.describe(value)
+    return {**walker.parts, "its settings": described}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -89,11 +97,15 @@ def _read_code(code: types.CodeType) -> tuple[str, tuple[str, ...], frozenset[st
                 changed.add(last_load.get(place, ""))
             elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR"):
                 last_load[place] = step.argval
+            elif step.opname.startswith("LOAD_FAST") and isinstance(step.argval, str):
+                last_load[place] = _LOCAL + step.argval
     return digest(body), tuple(sorted(names)), frozenset(changed)
 
 
 class _Walker:
-    def __init__(self) -> None:
+    def __init__(self, state: set[int]) -> None:
+        self.state = state
+        """The ids of the containers that the code changes."""
         self.parts: dict[str, Any] = {}
         self._open: set[int] = set()
         self._named: dict[int, str] = {}
@@ -102,6 +114,8 @@ class _Walker:
         kind: Any = type(value)
         if kind in SCALARS or kind is bytes:
             return value
+        if id(value) in self.state:
+            return "state"
         if id(value) in self._named:
             return self._named[id(value)]
         if _is_built_in_evaluator(kind):  # A dataset may hold an evaluator for each case, so these come first.
@@ -130,6 +144,9 @@ class _Walker:
         if isinstance(value, types.MethodType):
             return [self.describe(value.__func__), self.describe(value.__self__)]
         if isinstance(value, functools.partial):
+            if isinstance(value.func, types.FunctionType) and _is_users_file(value.func.__code__.co_filename):
+                bound = zip(value.func.__code__.co_varnames, value.args, strict=False)
+                self._note_state(value.func, {**dict(bound), **value.keywords})
             return self.describe([value.func, value.args, value.keywords])
         if isinstance(value, Pattern):
             return [value.pattern, value.flags]
@@ -176,6 +193,9 @@ class _Walker:
     def _function(self, function: types.FunctionType) -> str:
         name = self._name(function)
         code, names, changed = _read_code(function.__code__)
+        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+        defaults = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
+        self._note_state(function, {**dict(defaults), **(function.__kwdefaults__ or {})})
         self.parts[f"the code of {name}"] = [code, self.describe([function.__defaults__, function.__kwdefaults__])]
         used = {key: function.__globals__[key] for key in names if key in function.__globals__}
         for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -189,7 +209,15 @@ class _Walker:
         for key, item in used.items():
             if key not in changed:
                 self.parts[f"{key}, used by {name}"] = self.describe(item)
+            elif isinstance(item, list | dict | set):
+                self.state.add(id(item))
         return name
+
+    def _note_state(self, function: types.FunctionType, arguments: dict[str, Any]) -> None:
+        changed = _read_code(function.__code__)[2]
+        for parameter, item in arguments.items():
+            if _LOCAL + parameter in changed and isinstance(item, list | dict | set):
+                self.state.add(id(item))
 
 
 def _is_prompt(attribute: str) -> bool:
