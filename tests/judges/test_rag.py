@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from typed_evals import Case, Dataset, EvaluationReport, SetupError
+from typed_evals import Case, Control, Dataset, EvaluationReport, SetupError
 from typed_evals.evaluators import (
     MRR,
     NDCG,
@@ -239,3 +239,19 @@ def test_embeddings_come_from_a_model_in_one_request(grade, server):
         grade(EmbeddingSimilarity())
     with pytest.raises(SetupError, match="makes no embeddings"):
         grade(EmbeddingSimilarity(model=server.model()))
+
+
+@pytest.mark.parametrize("task", [records, lambda _: RagOutput("ANSWER", [Passage("FOUND", 1)])])
+def test_a_saved_report_keeps_the_context_for_grading_again(scripted, tmp_path, task):
+    cases, judge = [Case(name="a", inputs="q")], scripted(labelled("claim", "unsupported"))
+    Dataset(name="d", cases=cases).evaluate_sync(task, progress=False).save(tmp_path / "report.json")
+    loaded = EvaluationReport.load(tmp_path / "report.json")
+    assert Dataset(name="d", cases=cases, evaluators=[Faithfulness()]).rescore(loaded, judge=judge).summary.failed == 1
+    assert "\nFOUND\n</passage_1" in judge.prompts[0]
+
+
+def test_controls_can_carry_a_context():
+    controls = [Control(output=RagOutput("x", [found]), passes=found == "a") for found in "ab"]
+    case = Case(inputs="q", metadata={"relevant": ["a"]}, controls=controls)
+    assert Dataset(name="d", cases=[case], evaluators=[RecallAtK(threshold=1)]).check_controls().ok
+    assert not Dataset(name="d", cases=[case], evaluators=[RecallAtK(threshold=0)]).check_controls().ok
