@@ -246,7 +246,8 @@ def test_a_saved_report_keeps_the_context_for_grading_again(scripted, tmp_path, 
     cases, judge = [Case(name="a", inputs="q")], scripted(labelled("claim", "unsupported"))
     Dataset(name="d", cases=cases).evaluate_sync(task, progress=False).save(tmp_path / "report.json")
     loaded = EvaluationReport.load(tmp_path / "report.json")
-    assert Dataset(name="d", cases=cases, evaluators=[Faithfulness()]).rescore(loaded, judge=judge).summary.failed == 1
+    dataset = Dataset[str, str | RagOutput](name="d", cases=cases, evaluators=[Faithfulness()])
+    assert dataset.rescore(loaded, judge=judge).summary.failed == 1
     assert "\nFOUND\n</passage_1" in judge.prompts[0]
 
 
