@@ -48,7 +48,7 @@ def _export_controls(arguments: argparse.Namespace) -> int:
     path = Path(arguments.export_controls)
     if path.exists():
         raise SetupError(f"{path} exists, and would lose its own cases. Name a new file.")
-    dataset = controls_from_marks(arguments.run or "latest", arguments.store)
+    dataset = controls_from_marks(arguments.run, arguments.store)
     dataset.to_file(path, schema_path=None)
     print(f"Wrote {sum(len(case.controls) for case in dataset.cases):,} controls to {path}")
     return 0

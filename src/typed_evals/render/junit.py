@@ -9,6 +9,7 @@ from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
 from typed_evals.render.wording import reason_of, title_of
+from typed_evals.stats.run import was_decided
 from typed_evals.stats.summary import Summary
 
 _LONGEST_MESSAGE = 500
@@ -19,7 +20,8 @@ _LONGEST_VALUE = 100_000
 def write_junit(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> None:
     totals, clean = Totals(info, cases), Cleaner()
     stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
-    counts = _counts(totals.overall, len(cases), unfinished=bool(totals.missing))
+    unfinished = bool(totals.missing) or (info.planned is None and not info.finished and not was_decided(info))
+    counts = _counts(totals.overall, len(cases), unfinished=unfinished)
     stream.write(f'<testsuites name="{clean.html(info.name)}" {counts} time="{info.duration:.6f}">\n')
     for variant, results in totals.results.items():
         suite = clean.html(f"{info.dataset_name}.{variant}")
@@ -31,7 +33,7 @@ def write_junit(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> N
             start = f'    <testcase classname="{suite}" name="{name}" time="{result.duration:.6f}"'
             stream.write(f"{start}>\n      {outcome}\n    </testcase>\n" if outcome else f"{start}/>\n")
         stream.write("  </testsuite>\n")
-    if totals.missing:
+    if unfinished:
         stream.write(_unfinished(totals.missing))
     stream.write("</testsuites>\n")
 
@@ -64,10 +66,11 @@ def _outcome(result: CaseResult, clean: Cleaner) -> str:
 
 def _unfinished(missing: int) -> str:
     """What a killed run never wrote has no names, but it must not look like a clean pass."""
+    message = f"{missing} planned results were never recorded" if missing else "the run stopped before its last case"
     return (
         '  <testsuite name="unfinished" tests="1" failures="0" errors="1" skipped="0">\n'
         '    <testcase classname="unfinished" name="the run finishes">\n'
-        f'      <error type="not_run" message="{missing} planned results were never recorded"/>\n'
+        f'      <error type="not_run" message="{message}"/>\n'
         "    </testcase>\n"
         "  </testsuite>\n"
     )

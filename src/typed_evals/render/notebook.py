@@ -28,7 +28,7 @@ _CELL = "text-align:left;vertical-align:top;padding:4px 12px 4px 4px;max-width:2
 
 def report_html(info: RunInfo, cases: Sequence[CaseResult]) -> str:
     totals = Totals(info, cases)
-    top = [Heading(info.name), Paragraph(headline(totals.overall))]
+    top: list[Block] = [Heading(info.name), Paragraph(headline(totals.overall))]
     rest = [*summary_blocks(info, totals), *result_blocks(info, cases, _MOST_ROWS)]
     return _panel(verdict_of(info, totals.overall), _html(top) + _bar(totals.overall) + _html(rest))
 

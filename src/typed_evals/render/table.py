@@ -58,11 +58,11 @@ def metadata_fields(metadata: Any) -> dict[str, Any]:
 
 
 def check_statuses(result: CaseResult) -> dict[str, str]:
-    """Where several checks share a name, the gravest status among them."""
+    """By name, or `group/name`. Where several checks share one, the gravest status among them."""
     statuses: dict[str, str] = {}
-    for check in result.checks:
-        known = statuses.get(check.name)
-        statuses[check.name] = check.status if known is None else max(known, check.status, key=_GRAVITY.index)
+    for path, check in _with_paths(result.checks):
+        known = statuses.get(path)
+        statuses[path] = check.status if known is None else max(known, check.status, key=_GRAVITY.index)
     return statuses
 
 
@@ -134,4 +134,5 @@ class CheckTable:
 def _with_paths(checks: Iterable[Check], prefix: str = "") -> Iterator[tuple[str, Check]]:
     for check in checks:
         yield prefix + check.name, check
-        yield from _with_paths(check.children, f"{prefix}{check.name}/")
+        if check.children:
+            yield from _with_paths(check.children, f"{prefix}{check.name}/")

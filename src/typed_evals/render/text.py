@@ -5,11 +5,24 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
 from typed_evals.core.missing import MISSING
 from typed_evals.core.secrets import known_secrets, scrub
 from typed_evals.core.values import printable, to_text
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
+
+
+def _as_json(value: Any) -> str:
+    """Most values are plain JSON data, which msgspec writes several times sooner. Reading it back proves that."""
+    if type(value) is dict or type(value) is list:
+        try:
+            if msgspec.json.decode(written := msgspec.json.encode(value)) == value:
+                return written.decode()
+        except Exception:
+            pass
+    return to_text(value)
 
 
 class Cleaner:
@@ -21,16 +34,16 @@ class Cleaner:
         escaped = [json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets]
         self._secrets = list(dict.fromkeys([*escaped, *secrets]))
 
-    def exact(self, value: Any, limit: int | None = None, *, indent: int | None = None) -> str:
+    def exact(self, value: Any, limit: int | None = None) -> str:
         """Text as it is, anything else as JSON, and nothing for `MISSING`."""
-        text = value if type(value) is str else "" if value is MISSING else to_text(value, indent=indent)
+        text = value if type(value) is str else "" if value is MISSING else _as_json(value)
         if self._secrets:
             text = scrub(text, self._secrets)
         return text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
 
-    def plain(self, value: Any, limit: int | None = None, *, indent: int | None = None) -> str:
+    def plain(self, value: Any, limit: int | None = None) -> str:
         """The same, with control characters and lone surrogates spelt out."""
-        text = self.exact(value, limit, indent=indent)
+        text = self.exact(value, limit)
         return text if text.isprintable() else printable(text)
 
     def line(self, value: Any, limit: int | None = None) -> str:

@@ -56,8 +56,9 @@ def _why(check: Check) -> str:
 
 def notes_of(info: RunInfo) -> list[str]:
     """What every display must say of a run."""
-    stopped = [f"Stopped early: {info.stop_reason}"] if info.stop_reason else []
-    return [*stopped, *info.notes]
+    if info.stop_reason:
+        return [f"Stopped early: {info.stop_reason}", *info.notes]
+    return list(info.notes) if info.finished else ["The run has not finished.", *info.notes]
 
 
 def verdict_of(info: RunInfo, summary: Summary) -> Literal["passed", "failed", "incomplete"]:

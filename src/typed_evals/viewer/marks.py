@@ -8,7 +8,7 @@ from typed_evals.core.case import Case, Control
 from typed_evals.core.encoding import canonical
 from typed_evals.core.errors import SetupError
 from typed_evals.core.missing import MISSING
-from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.core.records import CaseResult, RunInfo, walk_checks
 from typed_evals.dataset import Dataset
 from typed_evals.render.text import Cleaner
 from typed_evals.stats.run import RunRecords
@@ -18,16 +18,18 @@ from typed_evals.store.runs import Mark, RunStore
 _MOST_CHECKS = 24
 
 
-def controls_from_marks(run: str = "latest", store: StorePath | None = None) -> Dataset:
+def controls_from_marks(run: str | None = None, store: StorePath | None = None) -> Dataset:
     """The marked cases of this run's dataset, from all its runs, with each marked output as a control.
 
+    By default it is the dataset that was marked last.
     Where one output was marked twice the later mark stands. Marks on an earlier wording of a case are left out.
     """
     runs = RunStore(store)
-    name = runs.info(run).dataset_name
+    marks = runs.marks()
+    name = runs.info(run or (marks[-1].run_id if marks else "latest")).dataset_name
     oldest_first = [info.run_id for info in reversed(runs.runs()) if info.dataset_name == name]
     age = {run_id: index for index, run_id in enumerate(oldest_first)}
-    marks = [mark for mark in runs.marks() if mark.run_id in age]
+    marks = [mark for mark in marks if mark.run_id in age]
     if not marks:
         raise SetupError(f"No output of the dataset {name!r} is marked. Mark some in `typed-evals view` first.")
     newest = {mark.result.name: mark.result for mark in sorted(marks, key=lambda mark: age[mark.run_id])}
@@ -72,7 +74,8 @@ def agreement_with(marks: Sequence[Mark], info: RunInfo) -> list[dict[str, Any]]
     from typed_evals.calibration import calibrate_report
 
     marked, clean = RunRecords(info, [mark.result for mark in marks]), Cleaner()
-    graded = (each.name for result in marked.cases for each in result.checks if each.status in ("passed", "failed"))
+    checks = (check for result in marked.cases for check in walk_checks(result.checks))
+    graded = (check.name for check in checks if check.status in ("passed", "failed"))
     rows = []
     for check in (None, *(name for name, _ in Counter(graded).most_common(_MOST_CHECKS))):
         found = calibrate_report(marked, marks, check=check)

@@ -1,6 +1,6 @@
 """A run against a baseline, as the page shows it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ class Side:
     def named(self, variant: str | None, name: str) -> list[CaseResult]:
         return [] if variant is None else self.by_variant.get(variant, {}).get(name, [])
 
-    def rows(self, results: list[CaseResult], clean: Cleaner) -> list[Row]:
+    def rows(self, results: Sequence[CaseResult], clean: Cleaner) -> list[Row]:
         """A result that a killed run never wrote has no id, and no row."""
         written = {self._ids[id(result)]: result for result in results if id(result) in self._ids}
         self.shown |= written

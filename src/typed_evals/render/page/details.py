@@ -22,6 +22,7 @@ def detail_of(result: CaseResult, clean: Cleaner) -> dict[str, Any]:
         inputs=_value(result.inputs, clean),
         output=_value(result.output, clean),
         expected=_value(result.expected_output, clean),
+        wanted=_value(_wanted_by_a_check(result), clean),
         raw=_value(result.raw_output, clean),
         metadata=None if result.metadata is None else _value(result.metadata, clean),
         prompt=None if result.prompt is None else _messages(result.prompt, clean),
@@ -72,12 +73,23 @@ def _messages(prompt: Any, clean: Cleaner) -> list[dict[str, Any]]:
     return messages
 
 
+def _failed_mismatches(result: CaseResult) -> list[Mismatch]:
+    checks = walk_checks(result.checks) if result.status == "failed" else ()
+    return [each for check in checks if check.status == "failed" for each in check.mismatches]
+
+
+def _wanted_by_a_check(result: CaseResult) -> Any:
+    """A check such as `Equals` holds its own expected value."""
+    if result.expected_output is not MISSING:
+        return MISSING
+    return next((each.expected for each in _failed_mismatches(result) if not each.path), MISSING)
+
+
 def _differences(result: CaseResult) -> list[Mismatch]:
     """What the checks found. If they name no places, where a structured output differs from the expected one."""
     if result.status != "failed":
         return []
-    failed = (check for check in walk_checks(result.checks) if check.status == "failed")
-    found = {str(each): each for check in failed for each in check.mismatches if each.path}
+    found = {str(each): each for each in _failed_mismatches(result) if each.path}
     if found or type(shallow(result.expected_output)) not in (dict, list):
         return list(found.values())
     # Text that is no JSON has no structure to compare, and a user's object may refuse to be read.

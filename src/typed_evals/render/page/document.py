@@ -55,12 +55,13 @@ def write_report(
     start, end = _frame(title=clean.html(info.name), head=head, fallback=_fallback(report["overview"], clean))
     stream.write(start.encode())
     _write_lines(stream, "report", [report])
+    stream.write(f'<script type="module" async>{script}</script>\n'.encode())
     _write_lines(stream, "details", (detail_of(result, clean) for result in results))
     lines = range(max(earlier, default=-1) + 1)
     _write_lines(
         stream, "baseline-details", (detail_of(earlier[each], clean) if each in earlier else 0 for each in lines)
     )
-    stream.write(f'<script type="module">{script}</script>{end}'.encode())
+    stream.write(end.encode())
 
 
 def _asset(name: str) -> str:

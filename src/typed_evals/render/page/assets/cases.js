@@ -18,6 +18,7 @@ export class CasesTab {
   #deepHits = new Set();
   #searchTimer;
   #isLoading = true;
+  /** The result that the address names, until it has come in and been opened. */
   #wantedResult;
 
   constructor(run, results, overview) {
@@ -34,16 +35,13 @@ export class CasesTab {
   update(overview, { isLoading }) {
     this.#overview = overview;
     this.#isLoading = isLoading;
-    const cases = this.#draw({ keepPage: true });
-    if (isLoading) return;
-    this.#searchDeeply();
-    const index = cases.findIndex((each) => each.results === this.#results.caseOf(this.#wantedResult)?.results);
-    if (index >= 0) this.#open(cases, index, cases[index].results.find(({ id }) => id === Number(this.#wantedResult)));
-    this.#wantedResult = undefined;
+    if (!isLoading) this.#searchDeeply();
+    this.#draw({ keepPage: true });
   }
 
   #change(changes) {
     Object.assign(this.#filters, changes);
+    this.#wantedResult = undefined;
     amendAddress(changes);
     if ("q" in changes) {
       this.#deepHits = new Set();
@@ -67,24 +65,24 @@ export class CasesTab {
     }, TYPING_PAUSE);
   }
 
-  #entry({ name, results, matching }) {
+  #entry({ name, results }, matches) {
     const column = (label) => ({
       label,
       run: this.#run,
       marks: this.#results.marks,
       results: results.filter(({ variant }) => variant === label).sort((a, b) => a.repeat - b.repeat),
     });
-    return { name, matching, columns: this.#shownVariants().map(column) };
+    return { name, matching: results.filter(matches), columns: this.#shownVariants().map(column) };
   }
 
   #shownVariants() {
     return this.#filters.variant ? [this.#filters.variant] : this.#overview.variants.map(({ name }) => name);
   }
 
-  #open(cases, index, result) {
+  #open(listing, index, result) {
+    this.#wantedResult = undefined;
     browse({
-      total: cases.length,
-      entryAt: (at) => this.#entry(cases[at]),
+      ...listing,
       index,
       result,
       onShow: (shown) => amendAddress({ result: shown.id }),
@@ -99,7 +97,7 @@ export class CasesTab {
   #draw(options) {
     const { variants, repeat, written } = this.#overview;
     const results = this.#results;
-    const { cases, counts } = results.select(this.#filters, this.#deepHits);
+    const { cases, counts, matches } = results.select(this.#filters, this.#deepHits);
     const all = plural(results.cases.length, "case");
     const waitingFor = this.#isLoading
       ? `loading ${count(results.size)} of ${count(written)}…`
@@ -117,10 +115,12 @@ export class CasesTab {
     const whenEmpty = results.size
       ? emptyState("No case matches", "Try other words, or clear the filters.")
       : emptyState("No results", this.#overview.running ? "They will appear here as they come." : "This run has none.");
-    const entryAt = (index) => this.#entry(cases[index]);
-    const open = (index, result) => this.#open(cases, index, result);
+    const listing = { total: cases.length, entryAt: (index) => this.#entry(cases[index], matches) };
+    const open = (index, result) => this.#open(listing, index, result);
     const headings = this.#shownVariants();
-    this.#grid.show({ headings, total: cases.length, entryAt, open, whenEmpty: waitingFor ? null : whenEmpty }, options);
-    return cases;
+    this.#grid.show({ ...listing, headings, open, whenEmpty: waitingFor ? null : whenEmpty }, options);
+    const wanted = results.find(this.#wantedResult);
+    const index = wanted ? cases.findIndex(({ name }) => name === wanted.name) : -1;
+    if (index >= 0) open(index, wanted);
   }
 }

@@ -15,7 +15,11 @@ function passRates(variants) {
     interval: variant.interval,
     text: [html("strong", null, rateText(variant)), variant.interval ? ` (${percentRange(variant.interval)})` : null],
   }));
-  return card("Pass rate", "With 95% intervals, on the graded results.", intervalPlot(rows, RATE_AXIS.ticks, wholePercent));
+  return card(
+    "Pass rate",
+    "With 95% intervals, on the graded results.",
+    intervalPlot(rows, RATE_AXIS.ticks, wholePercent),
+  );
 }
 
 function differencesCard(differences) {
@@ -34,9 +38,17 @@ function tradeOff(variants) {
   const series = variants.map((variant) => {
     const x = variant[field]?.p50;
     const title = variant.interval && x !== undefined && `${variant.name}: ${percent(variant.rate)} at ${text(x)}`;
-    return { name: variant.name, markers: true, points: title ? [{ x, y: variant.rate, interval: variant.interval, title }] : [] };
+    return {
+      name: variant.name,
+      markers: true,
+      points: title ? [{ x, y: variant.rate, interval: variant.interval, title }] : [],
+    };
   });
-  const x = { label: `Median ${name} of a result`, ticks: ticksFor(0, dearest * 1.1), text: (tick) => (tick ? text(tick) : "0") };
+  const x = {
+    label: `Median ${name} of a result`,
+    ticks: ticksFor(0, dearest * 1.1),
+    text: (tick) => (tick ? text(tick) : "0"),
+  };
   return card(`Quality against ${name}`, "The best are at the top left.", xyPlot({ x, y: RATE_AXIS, series }));
 }
 
@@ -68,8 +80,16 @@ function scoreCard({ name, low, high, series }, variants) {
       html("span", { class: "reading" }, html("strong", null, figure(mean?.value)), interval),
     ];
   });
-  const ends = html("span", { class: "ends", "aria-hidden": "true" }, [low, high].map((end) => html("span", null, figure(end))));
-  return card(name, "How its scores are spread, and their mean with a 95% interval.", html("div", { class: "intervals" }, rows, ends));
+  const ends = html(
+    "span",
+    { class: "ends", "aria-hidden": "true" },
+    [low, high].map((end) => html("span", null, figure(end))),
+  );
+  return card(
+    name,
+    "How its scores are spread, and their mean with a 95% interval.",
+    html("div", { class: "intervals" }, rows, ends),
+  );
 }
 
 export function showCharts(element, overview, charts) {

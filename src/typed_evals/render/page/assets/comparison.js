@@ -7,7 +7,11 @@ import { intervalPlot, ticksFor } from "./plots.js";
 import { readRow } from "./results.js";
 import { noteList } from "./summary.js";
 
-const CHANGE_VERDICTS = { better: ["passed", "Better"], worse: ["failed", "Worse"], inconclusive: ["unchecked", "Inconclusive"] };
+const CHANGE_VERDICTS = {
+  better: ["passed", "Better"],
+  worse: ["failed", "Worse"],
+  inconclusive: ["unchecked", "Inconclusive"],
+};
 const GROUPS = {
   regressed: ["failed", "Regressed"],
   improved: ["passed", "Improved"],
@@ -17,7 +21,11 @@ const GROUPS = {
   removed: [null, "Removed"],
 };
 
-const POINTS = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" });
+const POINTS = new Intl.NumberFormat("en", {
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+  signDisplay: "exceptZero",
+});
 
 const signed = (number) => (number > 0 ? "+" : "") + figure(number);
 const changeBadge = (verdict) => badge(...CHANGE_VERDICTS[verdict]);
@@ -50,7 +58,12 @@ function scoreChanges(scores) {
 
 function verdictCard({ baseline, gate, parts, remarks, scores }) {
   const sentences = parts.map(({ variant, sentence }) => html("p", null, parts.length > 1 && `${variant}: `, sentence));
-  const words = html("div", null, html("p", { class: "gate" }, sign(gate.passed ? "passed" : "failed"), gate.message), sentences);
+  const words = html(
+    "div",
+    null,
+    html("p", { class: "gate" }, sign(gate.passed ? "passed" : "failed"), gate.message),
+    sentences,
+  );
   return card(
     `Against ${baseline.name}`,
     `${moment(baseline.startedAt)} · run ${baseline.id}`,
@@ -86,7 +99,11 @@ export function showComparison(element, comparison, run, baseline, marks) {
     grid.show({ ...listing, headings: ["Baseline", "This run"], open, whenEmpty });
   }
 
-  const toolbar = html("div", { class: "toolbar" }, html("div", { class: "chips", role: "group", "aria-label": "Change" }, chips, cut));
+  const toolbar = html(
+    "div",
+    { class: "toolbar" },
+    html("div", { class: "chips", role: "group", "aria-label": "Change" }, chips, cut),
+  );
   put(element, verdictCard(comparison), toolbar, grid.element);
   choose(groups[0]);
 }

@@ -21,9 +21,18 @@ function errorBlock({ source, message, traceback, raw }) {
 }
 
 function callFacts({ model, latency, inputTokens, outputTokens, cost, flags = [] }) {
-  const tokens = [inputTokens !== undefined && `${count(inputTokens)} in`, outputTokens !== undefined && `${count(outputTokens)} out`];
+  const tokens = [
+    inputTokens !== undefined && `${count(inputTokens)} in`,
+    outputTokens !== undefined && `${count(outputTokens)} out`,
+  ];
   const facts = [seconds(latency), ...tokens, cost !== undefined && dollars(cost)].filter(Boolean);
-  return html("p", { class: "call" }, html("code", null, model), html("span", { class: "hint" }, facts.join(" · ")), flags.map(tag));
+  return html(
+    "p",
+    { class: "call" },
+    html("code", null, model),
+    html("span", { class: "hint" }, facts.join(" · ")),
+    flags.map(tag),
+  );
 }
 
 function callBlock(call) {
@@ -46,11 +55,17 @@ function checkItem(check) {
         "p",
         { class: "check-head" },
         html("strong", null, check.name),
-        html("span", { class: "hint" }, check.status === "unchecked" ? "no verdict" : STATUSES[check.status].word.toLowerCase()),
+        html(
+          "span",
+          { class: "hint" },
+          check.status === "unchecked" ? "no verdict" : STATUSES[check.status].word.toLowerCase(),
+        ),
         [check.kind, check.label].filter(Boolean).map(tag),
         html("span", { class: "figures" }, figures.filter(Boolean).join(" · ")),
       ),
-      check.reason && check.reason !== check.error?.message ? html("p", { class: "prose", dir: "auto" }, check.reason) : null,
+      check.reason && check.reason !== check.error?.message
+        ? html("p", { class: "prose", dir: "auto" }, check.reason)
+        : null,
       check.error ? errorBlock(check.error) : null,
       check.calls?.map(callBlock),
       check.details ? folded("Details", fieldList(check.details)) : null,
@@ -67,7 +82,8 @@ function valueDiff(before, after, labels) {
 }
 
 function differences(detail) {
-  if (!detail.differences) return valueDiff(detail.output, detail.expected, ["only in output", "only in expected"]);
+  if (!detail.differences)
+    return valueDiff(detail.output, detail.expected ?? detail.wanted, ["only in output", "only in expected"]);
   const rows = detail.differences.map(({ path, expected, actual, kind, message }) => [
     html("code", null, path || "whole value"),
     inlineValue(expected),
@@ -114,6 +130,9 @@ export function resultDetail(result, detail, baseline) {
     valueSection("Metadata", detail.metadata),
     section("Metrics", detail.metrics && fieldList(detail.metrics)),
     section("Attributes", detail.attributes && fieldList(detail.attributes)),
-    section("Spans", detail.spans?.map(([name, span]) => folded(name, valueBlock(span)))),
+    section(
+      "Spans",
+      detail.spans?.map(([name, span]) => folded(name, valueBlock(span))),
+    ),
   ];
 }

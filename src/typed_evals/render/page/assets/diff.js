@@ -27,8 +27,9 @@ function align(before, after) {
     }
   }
   const pieces = [["same", before.slice(0, start).join("")]];
-  const add = (change, text) => (pieces.at(-1)[0] === change ? (pieces.at(-1)[1] += text) : pieces.push([change, text]));
-  for (let i = 0, j = 0; i < old.length || j < now.length; ) {
+  const add = (change, text) =>
+    pieces.at(-1)[0] === change ? (pieces.at(-1)[1] += text) : pieces.push([change, text]);
+  for (let i = 0, j = 0; i < old.length || j < now.length;) {
     if (i < old.length && old[i] === now[j]) {
       add("same", old[i++]);
       j += 1;

@@ -29,8 +29,18 @@ export function put(element, ...children) {
 }
 
 export function table(headings, rows, attributes) {
-  const head = html("tr", null, headings.map((heading) => html("th", { scope: "col" }, heading)));
-  const body = rows.map((cells) => html("tr", null, cells.map((cell) => html("td", null, cell))));
+  const head = html(
+    "tr",
+    null,
+    headings.map((heading) => html("th", { scope: "col" }, heading)),
+  );
+  const body = rows.map((cells) =>
+    html(
+      "tr",
+      null,
+      cells.map((cell) => html("td", null, cell)),
+    ),
+  );
   const built = html("table", attributes, html("thead", null, head), html("tbody", null, body));
   return html("div", { class: "scroller" }, built);
 }

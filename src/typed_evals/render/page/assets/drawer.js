@@ -9,7 +9,12 @@ function switcher(entry, shown, show) {
   const buttons = entry.columns.flatMap(({ label, results }) =>
     results.map((result) => {
       const name = results.length > 1 ? `${label} #${result.repeat + 1}` : label;
-      const attributes = { class: "chip", type: "button", title: STATUSES[result.status].word, onclick: () => show(result) };
+      const attributes = {
+        class: "chip",
+        type: "button",
+        title: STATUSES[result.status].word,
+        onclick: () => show(result),
+      };
       return html("button", { ...attributes, "aria-pressed": String(result === shown) }, sign(result.status), name);
     }),
   );
@@ -28,7 +33,7 @@ export function browse({ total, entryAt, index, result, onShow, onClose }) {
 
   async function show(wanted) {
     const entry = entryAt(index);
-    const candidates = entry.matching ?? entry.columns.at(-1).results;
+    const candidates = entry.matching.length ? entry.matching : entry.columns.flatMap(({ results }) => results);
     const sameColumn = entry.columns.find(({ label }) => label === column?.label)?.results ?? [];
     const preferred = candidates.filter((each) => sameColumn.includes(each));
     const current = wanted ?? mostUrgent(preferred.length ? preferred : candidates);
@@ -53,7 +58,11 @@ export function browse({ total, entryAt, index, result, onShow, onClose }) {
   }
 
   const button = (text, label, key, onclick) =>
-    html("button", { class: "button", type: "button", "aria-label": label, title: `${label} (${key})`, "data-key": key, onclick }, text);
+    html(
+      "button",
+      { class: "button", type: "button", "aria-label": label, title: `${label} (${key})`, "data-key": key, onclick },
+      text,
+    );
   const controls = [
     button("↑", "Previous case", "k", () => step(-1)),
     button("↓", "Next case", "j", () => step(1)),
@@ -66,7 +75,8 @@ export function browse({ total, entryAt, index, result, onShow, onClose }) {
       "aria-labelledby": "drawer-title",
       onmousedown: (event) => event.target === dialog && dialog.close(),
       onkeydown: (event) => {
-        if (!isTyping(event)) [...dialog.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key)?.click();
+        if (!isTyping(event))
+          [...dialog.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key)?.click();
       },
       onclose: () => {
         dialog.remove();

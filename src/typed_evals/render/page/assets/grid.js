@@ -3,7 +3,7 @@ import { html, put } from "./dom.js";
 import { badge, count, dollars, figure, seconds, sign, tag } from "./format.js";
 import { mostUrgent } from "./results.js";
 
-export const PAGE_SIZE = 50;
+const PAGE_SIZE = 25;
 const MOST_SIGNS = 12;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
@@ -20,29 +20,33 @@ function cellStatus(results, shown) {
 
 function cellFigures({ score, duration, cost }) {
   const isVerdict = score === null || score === 0 || score === 1;
-  const figures = [!isVerdict && `score ${figure(score)}`, duration >= 0.001 && seconds(duration), cost && dollars(cost)];
+  const figures = [
+    !isVerdict && `score ${figure(score)}`,
+    duration >= 0.001 && seconds(duration),
+    cost && dollars(cost),
+  ];
   return html("span", { class: "figures" }, figures.filter(Boolean).join(" · "));
 }
 
 function resultCell({ results, marks }, matching, open) {
   if (!results.length) return html("td", { class: "absent" }, "no result");
-  const wanted = matching ? results.filter((result) => matching.includes(result)) : results;
+  const wanted = results.filter((result) => matching.includes(result));
   const shown = mostUrgent(wanted.length ? wanted : results);
   const mark = marks?.has(shown.id) ? tag(marks.get(shown.id) ? "marked right" : "marked wrong") : null;
   const button = html(
     "button",
-    { class: `cell ${shown.status}`, type: "button", "data-id": shown.id, onclick: () => open(shown) },
+    { class: "cell", type: "button", "data-id": shown.id, onclick: () => open(shown) },
     html("span", { class: "cell-head" }, cellStatus(results, shown), mark, cellFigures(shown)),
     shown.output === null ? null : preview(shown.output, "clamp"),
     shown.reason ? html("span", { class: "clamp reason", dir: "auto" }, shown.reason) : null,
   );
-  return html("td", { class: "result" }, button);
+  return html("td", { class: `result ${shown.status}` }, button);
 }
 
 function caseRow(entry, index, open) {
   const all = entry.columns.flatMap((column) => column.results);
   const { inputs, expected } = all.at(-1);
-  const openMain = () => open(index, mostUrgent(entry.matching ?? all));
+  const openMain = () => open(index, mostUrgent(entry.matching));
   const heading = html(
     "th",
     { scope: "row" },
@@ -107,11 +111,23 @@ export class Grid {
     const scrolled = this.element.firstChild?.scrollLeft;
     const first = this.#page * PAGE_SIZE;
     const indexes = Array.from({ length: Math.min(PAGE_SIZE, total - first) }, (_, offset) => first + offset);
-    const head = html("tr", null, ["Case", ...headings].map((text) => html("th", { scope: "col", title: text }, text)));
-    const body = html("tbody", null, indexes.map((index) => caseRow(entryAt(index), index, open)));
+    const head = html(
+      "tr",
+      null,
+      ["Case", ...headings].map((text) => html("th", { scope: "col", title: text }, text)),
+    );
+    const body = html(
+      "tbody",
+      null,
+      indexes.map((index) => caseRow(entryAt(index), index, open)),
+    );
     const attributes = { onkeydown: moveFocus, style: { "--columns": headings.length + 1 } };
     const scroller = html("div", { class: "scroller" }, html("table", attributes, html("thead", null, head), body));
-    put(this.element, scroller, pager(this.#page, total, (page) => this.reveal(page * PAGE_SIZE)));
+    put(
+      this.element,
+      scroller,
+      pager(this.#page, total, (page) => this.reveal(page * PAGE_SIZE)),
+    );
     if (scrolled) scroller.scrollLeft = scrolled;
     buttons()[focused]?.focus({ preventScroll: true });
   }

@@ -32,7 +32,12 @@ function trendCard(dataset, runs) {
     ticks: [...oldestFirst.keys()].filter((index) => index % every === 0),
     text: (index) => oldestFirst[index].name.replace(/^(.{17}).{2,}$/su, "$1…"),
   };
-  const series = [...lines].slice(-MOST_TRENDS).map(([name, points]) => ({ name: name || (lines.size > 1 ? "runs of one variant" : ""), points, line: true, markers: true }));
+  const series = [...lines].slice(-MOST_TRENDS).map(([name, points]) => ({
+    name: name || (lines.size > 1 ? "runs of one variant" : ""),
+    points,
+    line: true,
+    markers: true,
+  }));
   const plot = xyPlot({ x, y: RATE_AXIS, series, width: 1200, height: 230 });
   return card(`Trend of ${dataset}`, "The pass rate of the graded results, with 95% intervals.", plot);
 }
@@ -42,10 +47,16 @@ function runRow(run, runs) {
   const previous = runs.slice(runs.indexOf(run) + 1).find(({ dataset }) => dataset === run.dataset);
   const compare = previous && addressOf({ run: run.id, baseline: previous.id });
   return [
-    [html("a", { class: "case-name", href: addressOf({ run: run.id }) }, run.name), html("div", { class: "hint" }, run.dataset)],
+    [
+      html("a", { class: "case-name", href: addressOf({ run: run.id }) }, run.name),
+      html("div", { class: "hint" }, run.dataset),
+    ],
     [moment(run.startedAt), html("div", { class: "hint" }, run.commit ? `commit ${run.commit.slice(0, 7)}` : run.id)],
     overview ? verdictBadge(overview) : "…",
-    overview && [statusBar(overview.counts), html("div", { class: "hint" }, `${count(overview.counts.passed)} passed of ${count(overview.counts.total)}`)],
+    overview && [
+      statusBar(overview.counts),
+      html("div", { class: "hint" }, `${count(overview.counts.passed)} passed of ${count(overview.counts.total)}`),
+    ],
     overview && html("strong", null, rateText(overview.counts)),
     compare && html("a", { class: "button", href: compare }, "Compare with previous"),
   ];
@@ -67,7 +78,9 @@ export async function showHistory(page, signal) {
     const shown = all.slice(0, shownCount);
     shown.forEach((run) => (run.overview = overviews.get(run.id)));
     const datasets = [...new Set(runs.map((run) => run.dataset))];
-    const options = ["", ...datasets].map((value) => html("option", { value, selected: value === dataset }, value || "All datasets"));
+    const options = ["", ...datasets].map((value) =>
+      html("option", { value, selected: value === dataset }, value || "All datasets"),
+    );
     const onchange = ({ target }) => {
       dataset = target.value;
       amendAddress({ dataset });
@@ -80,10 +93,28 @@ export async function showHistory(page, signal) {
     const trended = dataset || runs[0].dataset;
     put(
       page,
-      html("div", { class: "title" }, html("h1", null, "Runs"), html("span", { class: "hint" }, plural(all.length, "run")), datasets.length > 1 && html("select", { "aria-label": "Dataset", onchange }, options)),
-      trendCard(trended, shown.filter((run) => run.dataset === trended)),
-      html("div", { class: "grid" }, table(["Run", "Started", "Verdict", "Results", "Pass rate", ""], shown.map((run) => runRow(run, all)), { class: "history" })),
-      all.length > shown.length && html("p", { class: "pager" }, html("button", { class: "button", type: "button", onclick }, "Show older runs")),
+      html(
+        "div",
+        { class: "title" },
+        html("h1", null, "Runs"),
+        html("span", { class: "hint" }, plural(all.length, "run")),
+        datasets.length > 1 && html("select", { "aria-label": "Dataset", onchange }, options),
+      ),
+      trendCard(
+        trended,
+        shown.filter((run) => run.dataset === trended),
+      ),
+      html(
+        "div",
+        { class: "grid" },
+        table(
+          ["Run", "Started", "Verdict", "Results", "Pass rate", ""],
+          shown.map((run) => runRow(run, all)),
+          { class: "history" },
+        ),
+      ),
+      all.length > shown.length &&
+        html("p", { class: "pager" }, html("button", { class: "button", type: "button", onclick }, "Show older runs")),
     );
     focusable()[focused]?.focus({ preventScroll: true });
   }
@@ -112,10 +143,16 @@ export async function showHistory(page, signal) {
 /** Chooses any other stored run to compare the open one with. */
 export function baselinePicker({ run, baseline }) {
   const onchange = () => (location.hash = addressOf({ run, baseline: picker.value }));
-  const picker = html("select", { "aria-label": "Compare with", onchange }, html("option", { value: "" }, "Compare with…"));
+  const picker = html(
+    "select",
+    { "aria-label": "Compare with", onchange },
+    html("option", { value: "" }, "Compare with…"),
+  );
   ask("runs").then((runs) => {
     for (const { id, name, dataset, startedAt } of runs.filter(({ id }) => id !== run)) {
-      picker.append(html("option", { value: id, selected: id === baseline }, `${name} · ${dataset} · ${moment(startedAt)}`));
+      picker.append(
+        html("option", { value: id, selected: id === baseline }, `${name} · ${dataset} · ${moment(startedAt)}`),
+      );
     }
   });
   return picker;

@@ -44,14 +44,27 @@ function route() {
 
 function themeButton() {
   const root = document.documentElement;
-  const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
+  const isDark = () =>
+    root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   const onclick = () => (root.dataset.theme = isDark() ? "light" : "dark");
-  return html("button", { class: "button", type: "button", "aria-label": "Switch between light and dark", onclick }, "◐");
+  return html(
+    "button",
+    { class: "button", type: "button", "aria-label": "Switch between light and dark", onclick },
+    "◐",
+  );
 }
 
-const brand = html("span", { class: "brand" }, html("span", { class: "logo", "aria-hidden": "true" }, "✓"), "typed-evals");
+const brand = html(
+  "span",
+  { class: "brand" },
+  html("span", { class: "logo", "aria-hidden": "true" }, "✓"),
+  "typed-evals",
+);
 const allRuns = report ? null : html("a", { href: "#" }, "All runs");
-page.before(html("nav", { class: "top", "aria-label": "Site" }, html("div", null, brand, allRuns, actions, themeButton())), alarm);
+page.before(
+  html("nav", { class: "top", "aria-label": "Site" }, html("div", null, brand, allRuns, actions, themeButton())),
+  alarm,
+);
 
 addEventListener("unhandledrejection", ({ reason }) => {
   alarm.textContent = reason.message;

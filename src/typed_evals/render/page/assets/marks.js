@@ -16,13 +16,18 @@ export function markButtons({ run, marks }, { id }) {
     return [correct, html("button", attributes, sign(correct ? "passed" : "failed"), word)];
   };
   const buttons = new Map([button(true, "Right", "r"), button(false, "Wrong", "w")]);
-  const refresh = () => buttons.forEach((each, correct) => each.setAttribute("aria-pressed", marks.get(id) === correct));
+  const refresh = () =>
+    buttons.forEach((each, correct) => each.setAttribute("aria-pressed", marks.get(id) === correct));
   refresh();
-  return html("div", { class: "chips", role: "group", "aria-label": "Mark" }, "Is this output right?", [...buttons.values()]);
+  return html("div", { class: "chips", role: "group", "aria-label": "Mark" }, "Is this output right?", [
+    ...buttons.values(),
+  ]);
 }
 
 function estimateText(estimate) {
-  return estimate ? [percent(estimate.value), " ", html("span", { class: "hint" }, percentRange(estimate.interval))] : "–";
+  return estimate
+    ? [percent(estimate.value), " ", html("span", { class: "hint" }, percentRange(estimate.interval))]
+    : "–";
 }
 
 export async function showMarks(element, run) {
@@ -38,13 +43,16 @@ export async function showMarks(element, run) {
     estimateText(each.falsePass),
     estimateText(each.falseFail),
   ]);
-  const download = (name, label) => html("a", { class: "button", href: `api/${run.path}/${name}`, download: name }, label);
+  const download = (name, label) =>
+    html("a", { class: "button", href: `api/${run.path}/${name}`, download: name }, label);
   return put(
     element,
     card(
       "How far the checks agree with you",
       `${plural(right + wrong, "output")} marked: ${count(right)} right, ${count(wrong)} wrong. Intervals are 95%.`,
-      table(["Check", "Marked", "Agreement", "Kappa", "Passes wrong outputs", "Fails right outputs"], rows, { class: "plain" }),
+      table(["Check", "Marked", "Agreement", "Kappa", "Passes wrong outputs", "Fails right outputs"], rows, {
+        class: "plain",
+      }),
       html("p", { class: "actions" }, download("controls.yaml", "Export as controls")),
     ),
   );

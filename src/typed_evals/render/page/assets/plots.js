@@ -36,10 +36,15 @@ export function ticksFor(low, high) {
 export function intervalPlot(rows, ticks, tickText) {
   const at = (value) => asShare(value, [ticks[0], ticks.at(-1)]);
   const guides = () =>
-    ticks.map((tick) => html("i", { class: tick === 0 ? "guide zero" : "guide", style: { left: asPercent(at(tick)) } }));
+    ticks.map((tick) =>
+      html("i", { class: tick === 0 ? "guide zero" : "guide", style: { left: asPercent(at(tick)) } }),
+    );
   const lines = rows.map(({ label, series, value, interval, text }) => {
     const marks = interval && [
-      html("span", { class: "whisker", style: { left: asPercent(at(interval[0])), right: asPercent(1 - at(interval[1])) } }),
+      html("span", {
+        class: "whisker",
+        style: { left: asPercent(at(interval[0])), right: asPercent(1 - at(interval[1])) },
+      }),
       html("span", { class: "point", style: { left: asPercent(at(value)) } }, marker(series)),
     ];
     return [
@@ -58,7 +63,11 @@ export function histogram(bins, [low, high], tallest, series) {
   const bars = bins.map((size, index) =>
     html("span", { title: labels[index], class: size > 0 && "filled", style: { height: asPercent(size / tallest) } }),
   );
-  return html("span", { class: `histogram ${seriesClass(series)}`, role: "img", "aria-label": labels.join("; ") }, bars);
+  return html(
+    "span",
+    { class: `histogram ${seriesClass(series)}`, role: "img", "aria-label": labels.join("; ") },
+    bars,
+  );
 }
 
 function linePath(points, step) {
@@ -92,18 +101,39 @@ export function xyPlot({ x, y, series, width = 560, height = 280 }) {
     const places = points.map((point) => [across(point.x), up(point.y)]);
     const dash = dashed ? "5 5" : DASHES[index % DASHES.length];
     const dots = (markers ? points : []).map(({ interval, title, href }, at) => {
-      const whisker = interval && svg("path", { class: "whisker", d: `M${places[at][0]},${up(interval[0])}V${up(interval[1])}` });
-      const dot = svg("path", { class: "marker", d: MARKERS[index % MARKERS.length], transform: `translate(${places[at]})` });
+      const whisker =
+        interval && svg("path", { class: "whisker", d: `M${places[at][0]},${up(interval[0])}V${up(interval[1])}` });
+      const dot = svg("path", {
+        class: "marker",
+        d: MARKERS[index % MARKERS.length],
+        transform: `translate(${places[at]})`,
+      });
       return svg(href ? "a" : "g", { href }, svg("title", null, title), whisker, dot);
     });
     const path = line ? svg("path", { class: "line", d: linePath(places, step), "stroke-dasharray": dash }) : null;
     return svg("g", { class: seriesClass(index) }, path, dots);
   });
   const key = series.map(({ name, line, dashed }, index) => {
-    const sample = svg("path", { class: "line", d: "M0,6H26", "stroke-dasharray": dashed ? "5 5" : DASHES[index % DASHES.length] });
-    const symbol = line ? svg("svg", { class: `stroke ${seriesClass(index)}`, viewBox: "0 0 26 12" }, sample) : marker(index);
+    const sample = svg("path", {
+      class: "line",
+      d: "M0,6H26",
+      "stroke-dasharray": dashed ? "5 5" : DASHES[index % DASHES.length],
+    });
+    const symbol = line
+      ? svg("svg", { class: `stroke ${seriesClass(index)}`, viewBox: "0 0 26 12" }, sample)
+      : marker(index);
     return html("li", null, symbol, name);
   });
-  const attributes = { class: "xy", viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": `${y.label} by ${x.label}` };
-  return html("figure", null, svg("svg", attributes, frame, drawn), series.some(({ name }) => name) && html("ul", { class: "legend" }, key));
+  const attributes = {
+    class: "xy",
+    viewBox: `0 0 ${width} ${height}`,
+    role: "group",
+    "aria-label": `${y.label} by ${x.label}`,
+  };
+  return html(
+    "figure",
+    null,
+    svg("svg", attributes, frame, drawn),
+    series.some(({ name }) => name) && html("ul", { class: "legend" }, key),
+  );
 }

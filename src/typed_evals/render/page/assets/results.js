@@ -7,24 +7,44 @@ const BY_NAME = new Intl.Collator(undefined, { numeric: true });
 
 /** Reads the array that `rows.py` writes. */
 export function readRow(row) {
-  const [id, name, variant, repeat, status, kind, score, duration, cost, inputs, output, expected, reason, checks, labels] =
-    row;
-  return { id, name, variant, repeat, status, kind, score, duration, cost, inputs, output, expected, reason, checks, labels };
+  const [
+    id,
+    name,
+    variant,
+    repeat,
+    status,
+    kind,
+    score,
+    duration,
+    cost,
+    inputs,
+    output,
+    expected,
+    reason,
+    checks,
+    labels,
+  ] = row;
+  return {
+    id,
+    name,
+    variant,
+    repeat,
+    status,
+    kind,
+    score,
+    duration,
+    cost,
+    inputs,
+    output,
+    expected,
+    reason,
+    checks,
+    labels,
+  };
 }
 
 export function mostUrgent(results) {
   return results.reduce((found, result) => (URGENCY[result.status] < URGENCY[found.status] ? result : found));
-}
-
-function previewText(result) {
-  result.text ??= [result.name, result.inputs, result.output, result.expected, result.reason].join("\n").toLowerCase();
-  return result.text;
-}
-
-function least(results, valueOf) {
-  let found = Number.MAX_VALUE;
-  for (const result of results) found = Math.min(found, valueOf(result) ?? found);
-  return found;
 }
 
 /** Each order ranks a case by the least `key` among its matching results. Ties stay in dataset order. */
@@ -72,7 +92,7 @@ export class Results {
       this.#noteFacets(result);
       const earlier = this.#byId[result.id];
       if (earlier) {
-        Object.assign(earlier, result, { text: undefined });
+        Object.assign(earlier, result);
         continue;
       }
       this.#byId[result.id] = result;
@@ -97,8 +117,8 @@ export class Results {
     this.#byId = [];
   }
 
-  caseOf(id) {
-    return this.#byName.get(this.#byId[id]?.name);
+  find(id) {
+    return id ? this.#byId[Number(id)] : undefined;
   }
 
   /** The first id whose result a run in progress may yet write or change. */
@@ -118,37 +138,44 @@ export class Results {
   }
 
   /**
-   * The cases that have a matching result, in order, and how many results each status would leave.
-   * `deepHits` holds the ids whose text matches beyond what their rows show.
+   * The cases that have a matching result, in order; whether a result `matches`; and how many results each status
+   * would leave. `deepHits` holds the ids whose text matches beyond what their rows show.
    */
   select(filters, deepHits) {
-    const matches = matcherFor(filters, deepHits);
+    const matchesButForStatus = matcherFor(filters, deepHits);
+    const hasStatus = (result) => !filters.status || result.status === filters.status;
     const subset = SUBSETS[filters.only];
+    const { key = () => 0 } = ORDERS[filters.sort] ?? ORDERS.urgency;
     const counts = { passed: 0, failed: 0, error: 0, unchecked: 0, not_run: 0 };
-    const { key } = ORDERS[filters.sort] ?? ORDERS.urgency;
-    const found = [];
+    const byRank = new Map();
     for (const each of this.cases) {
       if (subset && !subset.holds(each.results, this.marks)) continue;
-      let matching = null;
+      let rank = Infinity;
       for (const result of each.results) {
-        if (!matches(result)) continue;
+        if (!matchesButForStatus(result)) continue;
         counts[result.status] += 1;
-        if (!filters.status || result.status === filters.status) (matching ??= []).push(result);
+        if (hasStatus(result)) rank = Math.min(rank, key(result) ?? Number.MAX_VALUE);
       }
-      if (matching) found.push({ name: each.name, results: each.results, matching, rank: key ? least(matching, key) : 0 });
+      if (rank < Infinity) (byRank.get(rank) ?? byRank.set(rank, []).get(rank)).push(each);
     }
-    found.sort(filters.sort === "name" ? (a, b) => BY_NAME.compare(a.name, b.name) : (a, b) => a.rank - b.rank);
-    return { cases: found, counts };
+    // Sorting bare numbers is several times quicker than sorting the cases with a function.
+    const cases = [];
+    for (const rank of Float64Array.from(byRank.keys()).sort()) for (const each of byRank.get(rank)) cases.push(each);
+    if (filters.sort === "name") cases.sort((a, b) => BY_NAME.compare(a.name, b.name));
+    return { cases, counts, matches: (result) => hasStatus(result) && matchesButForStatus(result) };
   }
 }
 
 function matcherFor({ q, variant, kind, check, key, label }, deepHits) {
-  const text = q?.trim().toLowerCase();
+  const words = q.trim() && new RegExp(q.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const has = (text) => text !== null && words.test(text);
+  const hasWords = (result) =>
+    has(result.name) || has(result.inputs) || has(result.output) || has(result.expected) || has(result.reason);
   const hasLabel = ({ labels }) => labels && Object.hasOwn(labels, key) && (!label || labels[key].includes(label));
   return (result) =>
     (!variant || result.variant === variant) &&
     (!kind || result.kind === kind) &&
     (!check || result.checks[check] === "failed" || result.checks[check] === "error") &&
     (!key || hasLabel(result)) &&
-    (!text || deepHits.has(result.id) || previewText(result).includes(text));
+    (!words || deepHits.has(result.id) || hasWords(result));
 }

@@ -68,7 +68,7 @@ export async function showRun(page, run, { compare, signal }) {
 
   await load(0, true);
 
-  for (let wait = SHORTEST_WAIT; run.isStored; ) {
+  for (let wait = SHORTEST_WAIT; run.isStored;) {
     await pause(wait);
     if (signal.aborted) return;
     const { updatedAt, running } = await run.pulse();

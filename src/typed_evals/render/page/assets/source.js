@@ -1,5 +1,10 @@
 // Where a run's data comes from: the page itself in a report, and the server in the viewer.
 
+// The details are the bulk of a report, and come after the script: the grid can be used while they are being read.
+const PAGE_IS_READ = new Promise((resolve) =>
+  document.readyState === "loading" ? addEventListener("DOMContentLoaded", resolve) : resolve(),
+);
+
 const textOf = (value) => value?.json ?? value ?? "";
 
 function reasonsOf(checks = []) {
@@ -18,17 +23,18 @@ export class EmbeddedRun {
     this.#detailsId = detailsId;
   }
 
-  get #details() {
+  async #details() {
+    await PAGE_IS_READ;
     return (this.#lines ??= document.getElementById(this.#detailsId).textContent.split("\n"));
   }
 
   overview = async () => this.#data.overview;
   charts = async () => this.#data.charts;
   rows = async () => ({ rows: this.#data.rows, next: null });
-  detail = async (id) => JSON.parse(this.#details[id]);
+  detail = async (id) => JSON.parse((await this.#details())[id]);
 
   async search(text) {
-    this.#texts ??= this.#details.filter(Boolean).map((line) => {
+    this.#texts ??= (await this.#details()).filter(Boolean).map((line) => {
       const { inputs, output, expected, raw, metadata, prompt = [], error, checks } = JSON.parse(line);
       const values = [inputs, output, expected, raw, metadata, error?.message, ...reasonsOf(checks)];
       return [...values, ...prompt.map((message) => message.content)].map(textOf).join("\n").toLowerCase();
@@ -63,7 +69,11 @@ export class StoredRun {
   marks = () => ask(`${this.path}/marks`);
 
   mark(id, correct) {
-    const request = { method: "PUT", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ correct }) };
+    const request = {
+      method: "PUT",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ correct }),
+    };
     return ask(`${this.path}/results/${id}/mark`, request);
   }
 }

@@ -1,8 +1,24 @@
 // The top of a run's page: its verdict, and the counts and interval of each variant.
 import { html } from "./dom.js";
-import { RESULT_STATUSES, STATUSES, badge, count, moment, percentRange, plural, rateText, seconds, sign, tag } from "./format.js";
+import {
+  RESULT_STATUSES,
+  STATUSES,
+  badge,
+  count,
+  moment,
+  percentRange,
+  plural,
+  rateText,
+  seconds,
+  sign,
+  tag,
+} from "./format.js";
 
-const VERDICTS = { passed: ["passed", "All passed"], failed: ["failed", "Has failures"], incomplete: ["error", "Incomplete"] };
+const VERDICTS = {
+  passed: ["passed", "All passed"],
+  failed: ["failed", "Has failures"],
+  incomplete: ["error", "Incomplete"],
+};
 
 export function verdictBadge(overview) {
   if (overview.running) return html("span", { class: "badge running" }, html("span", { class: "pulse" }), "Running");
@@ -44,9 +60,14 @@ function variantCard(variant) {
   );
 }
 
+/** A run that nobody named is called after its variants, which their cards already say. */
+function titleOf({ name, dataset, variants }) {
+  return variants.length > 1 && name === variants.map((each) => each.name).join(", ") ? dataset : name;
+}
+
 function factsOf(overview) {
   const facts = [
-    overview.dataset !== overview.name && overview.dataset,
+    overview.dataset !== titleOf(overview) && overview.dataset,
     moment(overview.startedAt),
     overview.finished && `took ${seconds(overview.duration)}`,
     overview.repeat > 1 && `${overview.repeat} repeats`,
@@ -55,19 +76,30 @@ function factsOf(overview) {
     `run ${overview.id}`,
   ];
   const metadata = Object.entries(overview.metadata).map(([key, value]) => tag(`${key}: ${value}`));
-  return html("p", { class: "facts" }, facts.filter(Boolean).map((fact) => html("span", null, fact)), metadata);
+  return html(
+    "p",
+    { class: "facts" },
+    facts.filter(Boolean).map((fact) => html("span", null, fact)),
+    metadata,
+  );
 }
 
 export function noteList(notes) {
-  return notes.length ? html("ul", { class: "notes" }, notes.map((note) => html("li", null, note))) : null;
+  return notes.length
+    ? html(
+        "ul",
+        { class: "notes" },
+        notes.map((note) => html("li", null, note)),
+      )
+    : null;
 }
 
 export function runSummary(overview) {
   return [
-    html("div", { class: "title" }, html("h1", null, overview.name), verdictBadge(overview)),
+    html("div", { class: "title" }, html("h1", null, titleOf(overview)), verdictBadge(overview)),
     html("p", { class: "headline" }, overview.headline),
     factsOf(overview),
-    noteList(overview.notes),
+    overview.running ? null : noteList(overview.notes),
     html("div", { class: "variants" }, overview.variants.map(variantCard)),
   ];
 }

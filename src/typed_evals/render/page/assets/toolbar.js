@@ -27,7 +27,10 @@ export class Toolbar {
     });
     const select = (name, label) => {
       const dependent = name === "key" ? { label: "" } : {};
-      const element = html("select", { "aria-label": label, onchange: () => change({ [name]: element.value, ...dependent }) });
+      const element = html("select", {
+        "aria-label": label,
+        onchange: () => change({ [name]: element.value, ...dependent }),
+      });
       this.#selects.set(name, { element, options: "" });
       return element;
     };
@@ -62,11 +65,25 @@ export class Toolbar {
     const offer = (name, ...choices) => this.#offer(name, filters[name], ...choices);
     offer("variant", "All variants", variants.length > 1 ? asOptions(variants) : []);
     offer("kind", "Any failure kind", asOptions(results.kinds));
-    offer("check", "Any check", Array.from(results.checks, (name) => [name, `Failed: ${name}`]));
+    offer(
+      "check",
+      "Any check",
+      Array.from(results.checks, (name) => [name, `Failed: ${name}`]),
+    );
     offer("key", "Any metadata", asOptions(results.labels.keys()));
     offer("label", "Any value", asOptions([...(results.labels.get(filters.key) ?? [])].filter(Boolean).sort()));
-    offer("only", "All cases", subsets.map((name) => [name, SUBSETS[name].label]));
-    offer("sort", ORDERS.urgency.label, Object.entries(ORDERS).slice(1).map(([name, { label }]) => [name, label]));
+    offer(
+      "only",
+      "All cases",
+      subsets.map((name) => [name, SUBSETS[name].label]),
+    );
+    offer(
+      "sort",
+      ORDERS.urgency.label,
+      Object.entries(ORDERS)
+        .slice(1)
+        .map(([name, { label }]) => [name, label]),
+    );
     this.clear.hidden = !FILTERS.some((name) => filters[name]);
     this.tally.textContent = tally;
   }
@@ -76,7 +93,10 @@ export class Toolbar {
     const offered = JSON.stringify(options);
     if (offered !== select.options) {
       select.options = offered;
-      put(select.element, [["", whenUnset], ...options].map(([value, text]) => html("option", { value }, text)));
+      put(
+        select.element,
+        [["", whenUnset], ...options].map(([value, text]) => html("option", { value }, text)),
+      );
     }
     select.element.value = chosen;
     select.element.hidden = !options.length;

@@ -27,7 +27,11 @@ function layOut(json) {
 export const isJson = (value) => typeof value !== "string";
 
 export function valueText(value) {
-  return isJson(value) ? layOut(value.json).map(([text]) => text).join("") : value;
+  return isJson(value)
+    ? layOut(value.json)
+        .map(([text]) => text)
+        .join("")
+    : value;
 }
 
 /** On one line, where the text `"0"` and the number `0` must differ. */
@@ -46,7 +50,13 @@ export function valueBlock(value, longest = LONGEST_SHOWN) {
   const block = html("pre", { class: isJson(value) ? "value json" : "value", dir: "auto" }, content);
   if (whole.length > longest) {
     const showAll = () => block.replaceWith(valueBlock(value, Infinity));
-    block.append(html("button", { class: "link", type: "button", onclick: showAll }, `… show all ${count(whole.length)} characters`));
+    block.append(
+      html(
+        "button",
+        { class: "link", type: "button", onclick: showAll },
+        `… show all ${count(whole.length)} characters`,
+      ),
+    );
   }
   return block;
 }
