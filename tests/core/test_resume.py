@@ -116,7 +116,9 @@ def test_an_output_that_was_not_stored_exactly_is_made_again_rather_than_graded_
 NOTEBOOK_CELL = """
 PROMPT = "Be brief"
 def helper(text): return text.strip()
-def task(number, tone="dry"): return helper(PROMPT + tone)
+def task(number, tone="dry"):
+    helper.PROMPT = PROMPT.split().pop()
+    return helper(PROMPT + tone)
 """
 
 

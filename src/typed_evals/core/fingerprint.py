@@ -17,7 +17,7 @@ from typed_evals.core.values import SCALARS, for_each_class, is_model_class
 
 _OWN_PACKAGE = str(Path(__file__).parent.parent)
 _STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
-_LOCAL = "local "
+_LOCAL, _ATTRIBUTE = "local ", "."
 _MUTATORS = frozenset(
     {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popleft", "remove", "setdefault"}
     | {"update"}
@@ -85,21 +85,29 @@ def _read_code(code: types.CodeType) -> tuple[str, tuple[str, ...], frozenset[st
         constants = [constant for constant in part.co_consts if not isinstance(constant, types.CodeType)]
         body.append([part.co_code, part.co_names, constants])
         names.update(part.co_names)
-        # In `a.b[k] = v` and `a.b.append(v)`, the load of `b` starts in the same place as the write.
-        last_load: dict[Any, str] = {}
-        for step in dis.get_instructions(part):
-            place = step.positions and (step.positions.lineno, step.positions.col_offset)
-            if step.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"):
-                changed.add(step.argval)
-            elif step.opname == "STORE_SUBSCR" or (
-                step.opname in ("LOAD_METHOD", "LOAD_ATTR") and step.argval in _MUTATORS
-            ):
-                changed.add(last_load.get(place, ""))
-            elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR"):
-                last_load[place] = step.argval
-            elif step.opname.startswith("LOAD_FAST") and isinstance(step.argval, str):
-                last_load[place] = _LOCAL + step.argval
+        changed.update(_written_names(part))
     return digest(body), tuple(sorted(names)), frozenset(changed)
+
+
+def _written_names(code: types.CodeType) -> Iterator[str]:
+    """Globals and closure variables by name; attributes and local variables with their prefix."""
+    # In `a.b[k] = v` and `a.b.append(v)`, the load of `b` starts in the same place as the write.
+    last_load: dict[Any, str] = {}
+    for step in dis.get_instructions(code):
+        place, action = step.positions and (step.positions.lineno, step.positions.col_offset), step.opname
+        if action in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"):
+            yield (_ATTRIBUTE if action == "STORE_ATTR" else "") + step.argval
+        elif action == "STORE_SUBSCR" or (action in ("LOAD_METHOD", "LOAD_ATTR") and step.argval in _MUTATORS):
+            yield last_load.get(place, last_load.get("fused", ""))
+        elif action in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR"):
+            last_load[place] = (_ATTRIBUTE if action == "LOAD_ATTR" else "") + step.argval
+        elif action.startswith("LOAD_FAST"):
+            # From Python 3.13 two loads may be one instruction, which has the place of the first.
+            first, second = step.argval if isinstance(step.argval, tuple) else (step.argval, None)
+            last_load[place] = _LOCAL + first
+            last_load.update({"fused": _LOCAL + second} if second else {})
+        elif action.startswith("CALL"):
+            last_load[place] = ""
 
 
 class _Walker:
@@ -207,7 +215,7 @@ class _Walker:
             if isinstance(module, types.ModuleType) and _is_users_file(getattr(module, "__file__", None)):
                 used.update({f"{key}.{each}": vars(module)[each] for each in names if each in vars(module)})
         for key, item in used.items():
-            if key not in changed:
+            if (key[key.index(_ATTRIBUTE) :] if _ATTRIBUTE in key else key) not in changed:
                 self.parts[f"{key}, used by {name}"] = self.describe(item)
             elif isinstance(item, list | dict | set):
                 self.state.add(id(item))
@@ -246,4 +254,5 @@ def _changed_by_methods(kind: type) -> frozenset[str]:
         for key, item in vars(base).items()
         if isinstance(item, types.FunctionType) and key not in ("__init__", "__post_init__", "model_post_init")
     )
-    return frozenset(name for method in methods for name in _read_code(method.__code__)[2])
+    written = (name for method in methods for name in _read_code(method.__code__)[2])
+    return frozenset(name.removeprefix(_ATTRIBUTE) for name in written if name.startswith(_ATTRIBUTE))
