@@ -60,7 +60,7 @@ def run(bench):
                 [bench.program("deepeval", "deepeval"), "test", "run", "test_bench.py"],
                 bench.folder({"test_bench.py": CASES + DEEPEVAL}),
                 prints="1000 passed",
-                rounds=3,
+                rounds=1,
             ),
         },
         goal="3x",
