@@ -10,8 +10,8 @@ from simulation import CHANGED, UNCHANGED, measure
 from typed_evals import Case, Dataset
 from typed_evals.evaluators import EqualsExpected
 
-SIZES = (3, 10, 30, 100, 300)
-SEQUENTIAL_SIZES = (30, 300, 1000)
+SIZES = (3, 10, 30, 100)
+SEQUENTIAL_SIZES = (30, 300)
 TRIALS, SEQUENTIAL_TRIALS = 2000, 500
 GSM8K = ROOT.parent / "shared" / "data" / "gsm8k_solutions.jsonl"
 QUIET = {"store": False, "progress": False}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TextIO, TypedDict, Unpack
@@ -172,7 +172,11 @@ def compare(report: ReportLike, baseline: ReportLike, **options: Unpack[CompareO
     current, earlier = pairing.by_variant(report.cases), pairing.by_variant(baseline.cases)
     counterparts = pairing.match_variants(current, earlier) or {next(iter(report.info.variants), ""): None}
     method = _method(report, len(counterparts), report.info.decision, **options)
-    notes = (*_run_notes(report, baseline), *_variant_notes(current, earlier, counterparts))
+    notes = (
+        *_run_notes(report.info, baseline.info),
+        *_judge_notes(report.info, current, baseline.info, earlier),
+        *_variant_notes(current, earlier, counterparts),
+    )
     parts = {
         variant: _compare(
             _Side(report, variant, current.get(variant, {})),
@@ -280,8 +284,8 @@ def _sort_cases(shared: dict[str, Shared], into: CaseChanges, decided: bool) -> 
                 into.critical_regressed.append(name)
 
 
-def _run_notes(report: ReportLike, baseline: ReportLike) -> Iterable[str]:
-    now, then = report.info.evaluator_fingerprints, baseline.info.evaluator_fingerprints
+def _run_notes(info: RunInfo, baseline: RunInfo) -> Iterable[str]:
+    now, then = info.evaluator_fingerprints, baseline.evaluator_fingerprints
     kinds = {
         "added": [name for name in now if name not in then],
         "removed": [name for name in then if name not in now],
@@ -289,19 +293,25 @@ def _run_notes(report: ReportLike, baseline: ReportLike) -> Iterable[str]:
     }
     if changes := [f"{kind} {', '.join(names)}" for kind, names in kinds.items() if names]:
         yield f"The evaluators differ from the baseline's ({'; '.join(changes)}). Rescore it to compare like with like."
-    if was_decided(baseline.info):
+    if was_decided(baseline):
         yield "The baseline stopped early, so its cases lean towards its own verdict. Save a full run instead."
-    judges, earlier_judges = _judges(report), _judges(baseline)
-    if judges and earlier_judges and judges != earlier_judges:
-        yield f"The judge differs: {', '.join(earlier_judges)} in the baseline, {', '.join(judges)} now."
-    elif (judge := report.info.judge) and (earlier := baseline.info.judge) and judge != earlier:
-        yield f"The judge differs: {earlier} in the baseline, {judge} now."
 
 
-def _judges(report: ReportLike) -> Sequence[str]:
-    """The models that really answered."""
-    checks = (check for case in report.cases for check in case.checks if check.calls or check.children)
-    return sorted({call.model for check in walk_checks(checks) for call in check.calls if not call.failed})
+def _judge_notes(
+    info: RunInfo, current: dict[str, Repeats], baseline: RunInfo, earlier: dict[str, Repeats]
+) -> Iterable[str]:
+    """By the models that really answered, and else by the judges that the runs were given."""
+    for now, then in ((_judges(current), _judges(earlier)), (info.judge, baseline.judge)):
+        if now and then:
+            if now != then:
+                yield f"The judge differs: {then} in the baseline, {now} now."
+            return
+
+
+def _judges(variants: dict[str, Repeats]) -> str:
+    results = (result for cases in variants.values() for repeats in cases.values() for result in repeats)
+    checks = (check for result in results for check in result.checks if check.calls or check.children)
+    return ", ".join(sorted({call.model for check in walk_checks(checks) for call in check.calls if not call.failed}))
 
 
 def _variant_notes(

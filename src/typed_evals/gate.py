@@ -11,7 +11,9 @@ from typed_evals.core.evaluator import require_number
 from typed_evals.core.secrets import scrub
 from typed_evals.core.values import preview, printable
 from typed_evals.core.verdict import reaches
+from typed_evals.stats.paired import difference
 from typed_evals.stats.run import ReportLike, was_decided
+from typed_evals.stats.scores import passes
 from typed_evals.stats.summary import Summary
 
 if TYPE_CHECKING:
@@ -152,16 +154,22 @@ def _regressions(comparison: Comparison, strict: bool) -> Iterator[tuple[Rule, s
         yield "nothing_compared", "no case was graded in both this run and the baseline"
     elif change.verdict == "worse":
         yield "worse", f"the pass rate is worse than the baseline's ({change.before:.1%} to {change.after:.1%})"
-    elif comparison.broken and not comparison.fixed and change.delta <= 0:
+    elif comparison.broken and not reaches(_gained(comparison), 1):
         # A small suite can never reach significance. Cases that merely wobble between repeats are left to the test.
         went = "regressed and none improved"
         if comparison.improved or comparison.regressed != comparison.broken:
-            went = "went from always passing to always failing, and none the other way"
+            went = "went from always passing to always failing, and less than one was gained"
         yield "only_regressions", f"{_cases(comparison.broken)} {went} ({_some(comparison.broken)})"
     if critical := comparison.critical_regressed:
         yield "critical", f"{_cases(critical, 'critical ')} regressed ({_some(critical)})"
     if strict and (regressed := comparison.regressed):
         yield "strict", f"{_cases(regressed)} regressed, and the strict gate allows none ({_some(regressed)})"
+
+
+def _gained(comparison: Comparison) -> float:
+    """The improvements in whole cases: with repeats, one that went from 1 of 4 passes to 3 of 4 is half a case."""
+    results = map(comparison.results_of, comparison.improved)
+    return sum(difference((passes(before), passes(after))) for before, after in results)
 
 
 def _below_minimum(summary: Summary, unknown: int, minimum: float) -> Iterator[Finding]:

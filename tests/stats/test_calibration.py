@@ -150,6 +150,8 @@ def test_labels_from_marks():
     for report, marks in zip(reports, [(False, False), (True, True)], strict=True):
         for case, correct in zip(report.cases, marks, strict=True):
             store.mark(report.run_id, case, correct)
+    outage = run("E", store="runs")
+    store.mark(outage.run_id, outage.cases[0], False)
     found = calibrate(lambda ctx: ctx.attributes["source"] == "faq" and polite(ctx), store, **QUIET)
     assert [(each.label.output, each.label.passes, each.passed) for each in found.results] == [
         ("please", True, True),

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from support.model_server import Reply
 from support.outcomes import QUIET, run, run_scores, run_table, run_variants
 
 from typed_evals import Case, CaseResult, Dataset, EvaluationReport, SetupError
 from typed_evals.core.records import RunInfo
-from typed_evals.evaluators import Contains, EqualsExpected
+from typed_evals.evaluators import Contains, EqualsExpected, LLMJudge
 
 
 def assert_consistent(change):
@@ -187,16 +188,14 @@ def test_changed_evaluators_are_named():
     assert "removed EqualsExpected; changed Contains" in note
 
 
-def test_a_changed_judge_is_named():
+def test_a_changed_judge_is_named_by_the_model_that_answered(server):
     def judged_by(model):
-        def judge(ctx):
-            return True
+        server.respond = lambda request: Reply('{"reason": "so", "pass": true, "score": 1}', model=model)
+        dataset = Dataset(cases=[Case(inputs="a")], evaluators=[LLMJudge("It is polite")])
+        return dataset.evaluate_sync(str, judge=server.model(), **QUIET)
 
-        report = echo([Case(inputs="a")], evaluators=[judge])
-        return EvaluationReport(replace(report.info, judge=model), report.cases)
-
-    assert judged_by("small").compare(judged_by("small")).notes == ()
-    assert "small in the baseline, large now" in str(judged_by("large").compare(judged_by("small")))
+    assert judged_by("march").compare(judged_by("march")).notes == ()
+    assert "march in the baseline, june now" in str(judged_by("june").compare(judged_by("march")))
 
 
 def test_variants_are_corrected_for_their_number():

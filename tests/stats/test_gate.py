@@ -1,7 +1,10 @@
 import io
+import json
+import runpy
 from pathlib import Path
 
 import pytest
+from support.model_server import KEY
 from support.outcomes import QUIET, run, run_variants
 
 from typed_evals import Case, Dataset, Result, SetupError
@@ -62,6 +65,7 @@ def test_a_minimum_that_is_no_rate(minimum):
         (["PPP", "PPP"], ["FFF", "PPP"], 100, ["only_regressions"]),
         (["PPP", "PFF"], ["FFF", "PPF"], 100, ["only_regressions"]),
         (["PPP", "FFF"], ["FFF", "PPP"], 0, []),
+        (["PPP", "PPF", "PFF", "PPP"], ["FFF", "PPP", "PPP", "PPF"], 0, []),
         (["PPP", "PFF", "PFF"], ["FFF", "PPP", "PPP"], 0, []),
     ],
 )
@@ -178,3 +182,32 @@ def test_the_command_refuses(cli, arguments, message):
     run("P").save("run.json")
     done = cli("compare", *arguments)
     assert (done.code, message in done.err) == (1, True)
+
+
+def test_the_example_sends_its_prompt_to_a_model(server, monkeypatch):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "compare_prompts.py"))
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.respond = lambda request: "billing\n" if "refund, charged" in request.prompt else "unknown"
+
+    def main(*arguments):
+        monkeypatch.setattr("sys.argv", ["compare_prompts.py", "--model", "openai:chat:mock", *arguments])
+        return example["main"]()
+
+    assert main("current", "--save", "baseline.json") == 0
+    assert main("clearer", "--baseline", "baseline.json") == 0
+    assert main("shorter", "--baseline", "baseline.json") == 100
+
+
+def test_a_config_is_gated_after_its_prompt_changed(cli):
+    def evaluate(prompt, *options):
+        tests = [{"vars": {"n": n}, "assert": [{"type": "contains", "value": f"<{n}>"}]} for n in range(100)]
+        Path("config.json").write_text(json.dumps({"prompts": [prompt], "providers": ["echo"], "tests": tests}))
+        return cli("eval", "-c", "config.json", *options)
+
+    assert evaluate("Say <{{n}}>", "--save", "baseline.json").code == 0
+    assert evaluate("Please say <{{n}}>", "--baseline", "baseline.json").code == 0
+    done = evaluate("Say {{n}}", "--baseline", "baseline.json", "--stop-when-decided")
+    assert done.code == 100
+    assert "Tested sequentially" in done.out
+    assert "the pass rate is worse" in done.out

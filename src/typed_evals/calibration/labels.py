@@ -136,6 +136,8 @@ def _items(source: Any, known: list[str]) -> Iterator[tuple[str, Any]]:
 
 def _mark_fields(mark: Mark) -> dict[str, Any]:
     copied = ("name", "inputs", "output", "expected_output", "metadata")
+    if mark.result.output is MISSING:
+        return {}  # The task gave no answer, so there is nothing to judge.
     return {name: getattr(mark.result, name) for name in copied} | {"passes": mark.correct, "result": mark.result}
 
 
