@@ -1,6 +1,7 @@
 """`typed-evals eval`: run a promptfoo config, or a dataset with `--task`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -13,6 +14,7 @@ from typed_evals.core.errors import SetupError, TypedEvalsError
 from typed_evals.gate import FAILED, INCOMPLETE, require_pass_rate
 from typed_evals.options import RunOptions
 from typed_evals.promptfoo.settings import Settings
+from typed_evals.promptfoo.suite import without_collections
 from typed_evals.render.exports import require_known_suffix
 from typed_evals.render.terminal import show
 from typed_evals.report import EvaluationReport, as_report
@@ -32,7 +34,9 @@ def run(arguments: argparse.Namespace) -> int:
         from typed_evals.cli.watch import watch
 
         return watch(arguments, flags)
-    job: Job = DatasetJob(arguments, flags) if arguments.task else ConfigJob(arguments, flags)
+    with without_collections():
+        job: Job = DatasetJob(arguments, flags) if arguments.task else ConfigJob(arguments, flags)
+        gc.freeze()  # What was loaded lasts as long as the process, so no collection need look at it.
     _read_promptfoos_gate(arguments, job.env)
     require_pass_rate(arguments.min_pass_rate)
     options = _run_options(arguments)

@@ -91,13 +91,12 @@ class ConfigJob(Job):
             (f"ERROR {case} [{column}]: {message}", "yellow")
             for case, column, message in found.errors[:_MOST_PREVIEWED]
         ]
-        cost = f"about ${found.cost:.4f}" if found.unpriced < found.calls or not found.calls else "unknown"
-        if 0 < found.unpriced < found.calls:
-            cost += f", without {found.unpriced:,} calls of unknown price"
-        lines += [(f"Provider calls: {found.calls:,}", "bold"), (f"Their cost, with no cache hits: {cost}", "")]
-        if found.judged_checks:
-            lines.append((f"Judged checks: {found.judged_checks:,}, each one call or more, not in that cost", ""))
-        show([*lines, ("Nothing was called.", "dim")])
+        lines.append((f"Provider calls: {found.providers}", "bold"))
+        if found.judges.calls:
+            lines.append((f"Judge calls, at least: {found.judges}", "bold"))
+        show(
+            [*lines, ("Nothing was called. The cost assumes no cache hits, and replies as long as their limit.", "dim")]
+        )
         return INCOMPLETE if found.errors else 0
 
 
@@ -149,8 +148,9 @@ class DatasetJob(Job):
             "progress": settings.progress_bar,
             "metadata": settings.tags,
         }
+        chosen: Any = {name: value for name, value in given.items() if value is not None}
         with exported(self._env):
-            return run_plan(self._plan, **{name: value for name, value in given.items() if value is not None} | options)
+            return run_plan(self._plan, **chosen | options)
 
     def write(self, report: EvaluationReport, path: str) -> None:
         report.export(path)

@@ -18,9 +18,6 @@ _CONFIG_KEYS = frozenset({"prompts", "providers", "targets", "tests", "scenarios
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_sources(parser)
-    parser.add_argument(
-        "--evaluator", action="append", default=[], metavar="NAME", help="one of yours that the dataset names"
-    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -28,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.file = None  # promptfoo's `validate config`.
     sources = sources_of(arguments)
     if len(sources) == 1 and _is_dataset(sources[0]):
-        summary = _check_dataset(sources[0], arguments.evaluator)
+        summary = _check_dataset(sources[0])
     else:
         summary = _check_config(sources, arguments.env_path)
     show([(summary, "green")])
@@ -44,21 +41,10 @@ def _is_dataset(source: str) -> bool:
     return isinstance(data, list) or (isinstance(data, dict) and _CONFIG_KEYS.isdisjoint(data))
 
 
-def _check_dataset(source: str, evaluators: list[str]) -> str:
+def _check_dataset(source: str) -> str:
     from typed_evals.dataset import Dataset
 
-    dataset = Dataset.from_file(source, custom_evaluator_types=list(map(_taken_on_trust, evaluators)))
-    return f"The dataset is valid. Cases: {len(dataset.cases):,}."
-
-
-def _taken_on_trust(reference: str) -> object:
-    """Stands for an evaluator of the user's, which cannot be looked at without importing it."""
-
-    def evaluator(ctx: object, **settings: object) -> bool:
-        raise NotImplementedError
-
-    evaluator.__name__ = reference.rpartition(":")[2]
-    return evaluator
+    return f"The dataset is valid. Cases: {len(Dataset.from_file(source).cases):,}."
 
 
 def _check_config(sources: list[str], env_files: list[str] | None) -> str:

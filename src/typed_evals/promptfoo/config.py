@@ -177,7 +177,7 @@ def _grade_given_outputs(config: Config) -> None:
     if not (settings.model_outputs and settings.assertions):
         raise SetupError("--assertions and --model-outputs go together.")
     assertions, _ = read_document(project, settings.assertions, Where("--assertions"))
-    tests = []
+    tests: list[dict[str, Any]] = []
     for item in expect(project.read_data(settings.model_outputs, where), list, where, "a JSON list") or ():
         given = item if isinstance(item, dict) and "output" in item else {"output": item}
         # An output is data: as a variable, one that starts with `file://` would be loaded.

@@ -26,6 +26,7 @@ from typed_evals.promptfoo.keys import expect
 from typed_evals.promptfoo.layout import Layout
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project, split_script
+from typed_evals.promptfoo.prompts.prompt import Prompt
 from typed_evals.promptfoo.prompts.sources import read_prompts
 from typed_evals.promptfoo.results import Results, describe_result
 from typed_evals.promptfoo.scripts import Script, load_script
@@ -90,7 +91,7 @@ class Hooks:
             script.prepare()
         before = self._suite(definition)
         suite, where = self._run_once("beforeAll", {"suite": before})["suite"], Where("The hook beforeAll")
-        known = {(each.raw, each.label): [each] for each in definition.prompts}
+        known: dict[Any, list[Prompt]] = {(each.raw, each.label): [each] for each in definition.prompts}
         prompts = [
             each
             for data in suite.get("prompts") or ()

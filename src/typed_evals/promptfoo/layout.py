@@ -53,7 +53,7 @@ def lay_out(config: Config, definition: Definition, *, has_hooks: bool, before_e
     return Layout(columns, tests, repeat, shared)
 
 
-def _drafts(config: Config, definition: Definition, names: Names) -> list[Draft]:
+def _drafts(config: Config, definition: Definition, names: Names) -> Sequence[Draft]:
     project, settings = config.project, config.settings
     default = drafting.read_default(project, definition.defaults, config.where)
     options = {"provider": settings.grader, "prefix": settings.prompt_prefix, "suffix": settings.prompt_suffix}

@@ -112,10 +112,14 @@ class Project:
 
     def path(self, reference: str, where: Where) -> Path:
         """The file that `file://name`, or a bare name, refers to. It must exist."""
-        path = self.folder / self.templates.fill_env(reference.removeprefix(FILE))
+        path = self.shared(("path", self.folder, reference), lambda: self._find(reference, where))
+        self.files.add(path)
+        return path
+
+    def _find(self, reference: str, where: Where) -> Path:
+        path: Path = self.folder / self.templates.fill_env(reference.removeprefix(FILE))
         if not self.has_file(reference):
             raise where.error(f"There is no file {shown_path(path)}. Paths start at the config's folder.")
-        self.files.add(path)
         return path
 
     def matches(self, reference: str, where: Where) -> list[str]:
@@ -146,11 +150,12 @@ class Project:
 
     def read_text(self, reference: str, where: Where) -> str:
         """Untrimmed."""
-        return self.shared(("text", reference), lambda: file_text(shown_path(self.path(reference, where))))
+        path = self.path(reference, where)
+        return self.shared(("text", path), lambda: file_text(shown_path(path)))
 
     def read_data(self, reference: str, where: Where) -> Any:
         """JSON and YAML parsed, and anything else as trimmed text. The value is shared: do not change it."""
-        return self.shared(("data", reference), lambda: self._read_data(reference, where))
+        return self.shared(("data", self.path(reference, where)), lambda: self._read_data(reference, where))
 
     def _read_data(self, reference: str, where: Where) -> Any:
         path = self.path(reference, where)

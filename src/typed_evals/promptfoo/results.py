@@ -230,4 +230,4 @@ class _ScrubbedJson:
 def _as_yaml(written: bytes) -> bytes:
     from typed_evals.files.yaml_writer import yaml_lines
 
-    return "".join(yaml_lines(json.loads(written))).encode()
+    return "".join(f"{line}\n" for line in yaml_lines(json.loads(written))).encode()

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 
-from typed_evals.core.case import Case
 from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.faults import describe_error
 from typed_evals.core.records import Analysis
 from typed_evals.engine.plan import Plan
 from typed_evals.files.source import StrPath
 from typed_evals.options import RunOptions
-from typed_evals.promptfoo.assertions import compile_test
+from typed_evals.promptfoo.checks import compile_cases
 from typed_evals.promptfoo.config import read_config
 from typed_evals.promptfoo.definition import Definition, read_definition
 from typed_evals.promptfoo.derived import read_derived_metrics
@@ -52,7 +51,7 @@ class Suite:
     """With `runs_code=False` it can only be inspected: nothing of the user's is imported or run."""
 
     def __init__(self, paths: Sequence[StrPath], flags: Settings, *, runs_code: bool = True) -> None:
-        with _without_collections():
+        with without_collections():
             self.config = config = read_config(paths, flags, runs_code=runs_code)
             with exported(config.project.env):
                 self._hooks = self._read_hooks()
@@ -83,17 +82,9 @@ class Suite:
         project, hooks = self.config.project, self._hooks
         before_each = hooks.before_each if hooks and hooks.has("beforeEach") else None
         self.layout = layout = lay_out(self.config, definition, has_hooks=awaits_hook, before_each=before_each)
-        cases = [
-            Case(
-                name=test.name,
-                inputs=test.spec.variables,
-                metadata=test.spec.metadata or None,
-                evaluators=compile_test(project, test.spec),
-            )
-            for test in layout.tests
-        ]
-        project.raise_mistakes()
+        cases, checks_digest = compile_cases(project, layout.tests)
         self.plan = plan = Plan(self.config.name, cases, {column.name: column for column in layout.columns})
+        plan.evaluator_fingerprints = {"assertions": checks_digest}
         plan.notes = [*project.notes, *_unchecked_note(layout)]
         if any(len(column.tests) < len(cases) for column in layout.columns):
             pairs = {(test.name, column.name) for column in layout.columns for test in column.tests}
@@ -119,7 +110,7 @@ class Suite:
     def write_results(self, report: EvaluationReport, path: StrPath) -> None:
         """JSON, JSON Lines and YAML in promptfoo's shape; any other suffix as `report.export` writes it."""
         if Path(path).suffix.lower() in SUFFIXES:
-            with _without_collections():
+            with without_collections():
                 self._results(report).write(path)
         else:
             report.export(path)
@@ -153,7 +144,7 @@ class Suite:
         """A hook that fails now must not cost the report."""
         report = reports[-1] if reports else None
         try:
-            hooks.after_all(definition, report and self._results(report), report and report.run_id)
+            hooks.after_all(definition, self._results(report) if report else None, report.run_id if report else None)
         except SetupError as error:
             if report is not None:
                 failed = Analysis("note", "afterAll", error=describe_error(error, "task"))
@@ -193,7 +184,7 @@ def _unchecked_note(layout: Layout) -> list[str]:
 
 
 @contextmanager
-def _without_collections() -> Iterator[None]:
+def without_collections() -> Iterator[None]:
     """Loading makes many objects and frees few, and the collector would scan them again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from typed_evals.core.records import NO_USAGE, Analysis, CaseResult, RunInfo, Usage
 from typed_evals.promptfoo.assertions import assertion_counts, named_scores
+from typed_evals.promptfoo.assertions.outcomes import NamedScore
 from typed_evals.promptfoo.derived import DerivedMetric, derive
 
 
@@ -34,16 +35,16 @@ class Totals:
         self.assertions_failed += failed
         if result.calls:
             self.usage += result.usage
-        self.judge_usage += result.judge_usage
-        own = {
-            name: (each.mean, each.total, each.count, each.weight) for name, each in named_scores(result.checks).items()
-        }
-        own |= {name: (value, value, 1, 1) for name, value in result.metrics.items()}
-        for name, (_, total, count, weight) in own.items():
-            self.scores[name] = self.scores.get(name, 0) + total
-            self.counts[name] = self.counts.get(name, 0) + count
-            self.weights[name] = self.weights.get(name, 0) + weight
-        return {name: mean for name, (mean, *_) in own.items()}
+        if any(check.calls or check.children for check in result.checks):
+            self.judge_usage += result.judge_usage
+        own = named_scores(result.checks)
+        if result.metrics:
+            own |= {name: NamedScore(value, 1, 1) for name, value in result.metrics.items()}
+        for name, each in own.items():
+            self.scores[name] = self.scores.get(name, 0) + each.total
+            self.counts[name] = self.counts.get(name, 0) + each.count
+            self.weights[name] = self.weights.get(name, 0) + each.weight
+        return {name: each.mean for name, each in own.items()} if own else {}
 
     def derived(self, metrics: Sequence[DerivedMetric]) -> dict[str, float | str]:
         return derive(metrics, self.scores, self.statuses.total() - self.statuses["not_run"])

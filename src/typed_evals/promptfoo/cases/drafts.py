@@ -99,24 +99,20 @@ def _labels(value: Any, where: Where) -> tuple[str, ...] | None:
 
 
 def layered(under: TestSpec, over: TestSpec, *, is_default: bool = False) -> TestSpec:
-    def given(name: str) -> Any:
-        return getattr(under, name) if getattr(over, name) is None else getattr(over, name)
-
-    options = _joined(under.options, over.options)
     is_dropped = is_default and over.options.get("disableDefaultAsserts")
     return TestSpec(
         over.where,
         _joined(under.variables, over.variables),
         over.assertions if is_dropped else under.assertions + over.assertions,
-        over.description if is_default else given("description"),
-        given("threshold"),
-        given("scoring_function"),
-        options,
+        over.description if is_default else over.description or under.description,
+        under.threshold if over.threshold is None else over.threshold,
+        over.scoring_function or under.scoring_function,
+        _joined(under.options, over.options),
         _joined(under.metadata, over.metadata),
-        given("provider"),
-        given("provider_output"),
-        given("only_providers"),
-        given("only_prompts"),
+        over.provider or under.provider,
+        under.provider_output if over.provider_output is None else over.provider_output,
+        under.only_providers if over.only_providers is None else over.only_providers,
+        under.only_prompts if over.only_prompts is None else over.only_prompts,
     )
 
 

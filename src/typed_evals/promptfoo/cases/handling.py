@@ -41,7 +41,8 @@ class Handling(Struct, gc=False):
 
     @property
     def scripts(self) -> list[Script]:
-        return [*filter(None, [self.transform, self.target and self.target.transform]), *self.variable_scripts.values()]
+        transforms = (self.transform, self.target.transform if self.target else None)
+        return [*(each for each in transforms if each), *self.variable_scripts.values()]
 
 
 ORDINARY = Handling()

@@ -17,7 +17,7 @@ MAX_COMBINATIONS = 1_000_000
 _IMAGES = {"jpg": "jpeg", "svg": "svg+xml", "ico": "x-icon", "tif": "tiff"} | {
     name: name for name in ("jpeg", "png", "gif", "webp", "bmp", "tiff", "avif", "heic")
 }
-_SOUND_AND_VIDEO = frozenset("wav mp3 ogg aac m4a flac wma aiff opus mp4 webm mov avi wmv mkv m4v".split())  # noqa: SIM905
+_SOUND_AND_VIDEO = frozenset("wav mp3 ogg aac m4a flac wma aiff opus mp4 webm mov avi wmv mkv m4v".split())
 
 
 def is_plain(variables: dict[str, Any]) -> bool:

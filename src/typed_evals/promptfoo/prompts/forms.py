@@ -137,13 +137,14 @@ def form_of(
     """`suffix` is that of the file that the source came from. `load_files` is given whatever is parsed."""
     start = source.lstrip()
     is_json = suffix in (".json", ".jsonl") or _JSON_CHAT.match(source)
-    if is_json or start.startswith(("[", "{")):
+    is_yaml = not is_json and (suffix in (".yaml", ".yml") or start.startswith("- role:"))
+    if not is_yaml and (is_json or start.startswith(("[", "{"))):
         try:
             data = _parse_loosely(source) if is_json else json.loads(source)
         except (ValueError, RecursionError):
             return TemplatedJson(source, templates) if is_json else Text(templates.compile(source))
         return Data(load_files(data), templates)
-    if suffix in (".yaml", ".yml") or start.startswith("- role:"):
+    if is_yaml:
         from typed_evals.files.yaml_reader import parse_yaml
 
         try:

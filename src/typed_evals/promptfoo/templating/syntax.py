@@ -75,10 +75,10 @@ class AsJavaScript(NodeTransformer):
         # In Jinja a `set` ends with the loop's turn; in Nunjucks it lasts. Such names move into a namespace.
         loops = list(tree.find_all(nodes.For))
         self._lasting = {
-            assignment.target.name
+            name
             for loop in loops
             for assignment in loop.find_all((nodes.Assign, nodes.AssignBlock))
-            if isinstance(assignment.target, nodes.Name)  # type: ignore[attr-defined]
+            for name in _stored_names(assignment.target)  # type: ignore[attr-defined]
         }
         self._lasting -= {name for loop in loops for name in _stored_names(loop.target)}
         self._lasting -= {name.name for name in tree.find_all(nodes.Name) if name.ctx == "param"}

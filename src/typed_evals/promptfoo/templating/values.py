@@ -2,11 +2,15 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.values import shallow
+
+# Python writes 1e-07 and 1e-05 where JavaScript writes 1e-7 and 0.00001. Strings are matched to be passed over.
+_SMALL_NUMBER = re.compile(r'"(?:\\.|[^"\\])*+"|(\d[\d.]*+e-0\d)')
 
 
 class TemplateError(SetupError):
@@ -57,7 +61,10 @@ def _number_text(number: float) -> str:
 def to_js_json(value: Any, indent: int | str | None = None) -> str:
     """As `JSON.stringify` writes it."""
     separators = None if indent else (",", ":")
-    return json.dumps(_js_data(value), ensure_ascii=False, indent=indent or None, separators=separators, default=str)
+    text = json.dumps(_js_data(value), ensure_ascii=False, indent=indent or None, separators=separators, default=str)
+    if "e-0" not in text:
+        return text
+    return _SMALL_NUMBER.sub(lambda found: _number_text(float(found[1])) if found[1] else found[0], text)
 
 
 def _js_data(value: Any) -> Any:

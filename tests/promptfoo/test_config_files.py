@@ -1,0 +1,129 @@
+import os
+
+import pytest
+
+from typed_evals import load_config
+
+ONE = [{"vars": {"q": "a"}}]
+CHECK = [{"type": "equals", "value": "a"}]
+
+
+def test_every_misspelt_key_is_named_with_its_line(write, refusal):
+    write(
+        "promptfooconfig.yaml",
+        """
+        prompts: ['{{q}}']
+        providers: [echo]
+        tests:
+          - vars: {q: a}
+            asserts: [{type: equals, value: a}]
+          - vars: {q: a}
+            treshold: 0.5
+        """,
+    )
+    assert refusal().splitlines() == [
+        "error: promptfooconfig.yaml:5: `asserts` would be ignored here. Did you mean `assert`?",
+        "promptfooconfig.yaml:7: `treshold` would be ignored here. Did you mean `threshold`?",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"default_test": {"assert": CHECK}}, "Did you mean `defaultTest`?"),
+        ({"assert": CHECK}, "Did you mean `defaultTest.assert`?"),
+        ({"repeat": 3}, "Move it under `evaluateOptions`"),
+        ({"evaluateOptions": {"maxConcurency": 1}}, "Did you mean `maxConcurrency`?"),
+        ({"evaluateOptions": {"repeat": 0}}, "`repeat` cannot be 0"),
+        ({"providers": [{"id": "echo", "temperature": 0.5}]}, "Move it under `config`"),
+        ({"providers": [{"label": "x"}]}, "has no `id`"),
+        ({"providers": []}, "no `providers`"),
+        ({"providers": ["file://app.go"]}, "not supported"),
+        ({"providers": ["exec:no-such-program"]}, "was not found"),
+        ({"providers": [{"id": "echo", "prompts": ["nope"]}]}, "None of the prompts has the label 'nope'"),
+        ({"providers": [{"id": "echo", "config": {"a": "{{env.NOT_SET}}"}}]}, "{{env.NOT_SET}} names an environment"),
+        ({"prompts": [{"id": "one", "content": "Say {{q}}"}]}, "goes under `raw`"),
+        ({"prompts": ["missing.txt"]}, "There is no file missing.txt"),
+        ({"prompts": ["langfuse://name"]}, "not supported"),
+        ({"prompts": ["{{question}}"], "tests": [{"vars": {"questoin": "a"}}]}, "Did you mean 'questoin'?"),
+        ({"tests": None}, "There are no tests"),
+        ({"tests": [{"vars": {"q": "a"}, "options": {"transfrom": "1"}}]}, "Did you mean `transform`?"),
+        ({"tests": [{"vars": {"q": "a", "assert": CHECK}}]}, "Unindent it"),
+        ({"tests": [{"vars": {"q": "a"}, "threshold": "high"}]}, "`threshold` must be a number"),
+        ({"tests": [{"vars": {"q": "a"}, "providers": ["ecko"]}]}, "Did you mean 'echo'?"),
+        ({"tests": [{"vars": {"q": "a"}, "assert": [{"$ref": "#/nowhere"}]}]}, "points to nothing"),
+        ({"tests": [{"vars": {"q": ["a"] * 1001, "r": ["b"] * 1001}}]}, "past the limit of 1,000,000"),
+        ({"tests": [7]}, "A test is a mapping"),
+        ({"tests": "huggingface://datasets/x"}, "not supported"),
+        ({"tests": [], "redteam": {"plugins": ["pii"]}}, "Red teaming"),
+        ({"scenarios": [{"config": [], "tests": ONE}]}, "runs nothing"),
+        ({"derivedMetrics": [{"name": "m", "value": "sqrt(a)"}]}, "unexpected '('"),
+        ({"a": {"$ref": "#/b"}, "b": {"$ref": "#/a"}}, "leads back"),
+    ],
+)
+def test_a_config_that_would_lose_something_is_refused(refusal, keys, message):
+    assert message in refusal(**{"tests": ONE, **keys})
+
+
+def test_stray_keys_only_draw_warnings(write, cli):
+    write(
+        "promptfooconfig.yaml",
+        """
+        version: 2
+        prompt: &text '{{q}}'
+        _shared: {a: 1}
+        prompts: [*text]
+        providers: [echo]
+        tests:
+          - {name: one, expected: a, vars: {q: a}, assert: [{type: equals, value: a}], options: {timeout: 5}}
+        """,
+    )
+    done = cli("eval")
+    assert done.code == 0
+    assert [line.split("`")[1] for line in done.err.splitlines()] == ["version", "name", "expected"]
+
+
+def test_a_schemas_own_refs_are_left_to_it(run):
+    schema = {"$defs": {"n": {"type": "number"}}, "type": "array", "items": {"$ref": "#/$defs/n"}}
+    tests = [{"vars": {"q": q}, "assert": [{"type": "is-json", "value": schema}]} for q in ("[1]", '["a"]')]
+    assert [case.status for case in run(tests=tests).cases] == ["passed", "failed"]
+
+
+def test_a_tests_file_may_use_the_configs_templates(write, run):
+    write("more/cases.yaml", "- {vars: {q: b}, assert: [{$ref: '#/assertionTemplates/a'}]}")
+    assert run(tests="file://more/*.{yaml,yml}", assertionTemplates={"a": CHECK[0]}).summary.failed == 1
+
+
+def test_paths_start_at_the_config_and_flags_at_the_working_folder(write, cli):
+    write("project/promptfooconfig.yaml", {"prompts": ["p.txt"], "providers": ["echo"], "tests": ONE})
+    write("project/p.txt", "from the project: {{q}}")
+    write("here.csv", "q,__expected\nb,from the project: b")
+    assert cli("eval", "-c", "project", "-t", "here.csv").code == 0
+
+
+def test_several_configs_run_together(write):
+    write("a.yaml", {"prompts": ["{{q}}"], "providers": ["echo"], "tests": ONE, "defaultTest": {"assert": CHECK}})
+    write("b.yaml", {"prompts": ["{{q}}"], "providers": ["echo"], "tests": [{"vars": {"q": "b"}}]})
+    assert [case.status for case in load_config("*.yaml").evaluate_sync().cases] == ["passed", "failed"]
+
+
+def test_a_javascript_config(write):
+    write("promptfooconfig.js", "module.exports = {prompts: ['{{q}}!'], providers: ['echo'], tests: [{vars: {q: 1}}]};")
+    assert load_config().evaluate_sync().cases[0].output == "1!"
+
+
+def test_the_environment_in_its_order_and_only_for_the_run(write, outputs, monkeypatch):
+    write("app.py", "import os\ndef call_api(prompt, *_):\n    return {'output': prompt + os.environ['THIRD']}")
+    write(".env", "FIRST=dot\nSECOND=dot\nTHIRD=dot")
+    write("named.env", "FIRST=named\nSECOND=named")
+    monkeypatch.setenv("FIRST", "shell")
+    keys = {"prompts": ["{{env.FIRST}} {{env.SECOND}} "], "providers": ["file://app.py"], "env": {"THIRD": "config"}}
+    assert outputs(**keys) == ["shell dot config"]
+    assert outputs({"env_path": "named.env"}, **keys) == ["named named config"]
+    assert (os.environ["FIRST"], "THIRD" in os.environ) == ("shell", False)
+
+
+def test_load_config_names_a_wrong_setting(config):
+    config(tests=ONE)
+    with pytest.raises(TypeError, match="Did you mean 'filter_pattern'"):
+        load_config(filter_patern="a")
