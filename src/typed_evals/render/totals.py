@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.stats.run import RunRecords
 from typed_evals.stats.summary import Summary
 
 
@@ -10,8 +11,8 @@ class Totals:
     """Results that were planned but never written count as not run."""
 
     def __init__(self, info: RunInfo, cases: Sequence[CaseResult]) -> None:
-        self.missing = max((info.planned or 0) - len(cases), 0)
-        self.overall = Summary(cases, missing=self.missing)
+        self.overall = RunRecords(info, cases).summary
+        self.missing = self.overall.total - len(cases)
         self.results: dict[str, Sequence[CaseResult]] = dict.fromkeys(info.variants, cases)
         self.variants = dict.fromkeys(info.variants, self.overall)
         if len(info.variants) > 1:

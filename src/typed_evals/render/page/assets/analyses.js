@@ -18,7 +18,10 @@ function confusionMatrix({ class_labels: labels, matrix }) {
       );
     return [labels[row], ...line.map(cell)];
   });
-  return table(["Expected ↓ Predicted →", ...labels], rows, { class: "plain matrix" });
+  return table(["Expected ↓ Predicted →", ...labels], rows, {
+    class: "plain matrix",
+    style: { "--classes": labels.length },
+  });
 }
 
 function axisFor(label, range, values) {
