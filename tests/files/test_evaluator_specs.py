@@ -108,6 +108,8 @@ def test_evaluators_come_back(path):
         (~as_evaluator(is_even)).using(name="odd"),
         ~EqualsExpected().using(weight=0),
         Group([Group([Contains("a", case_sensitive=False)], name="inner"), MaxDuration(1)], threshold=0.5),
+        evaluators.EachTurn(~Contains("sorry")),
+        evaluators.Panel([evaluators.LLMJudge("Is it kind?", model=f"openai:chat:{name}") for name in "abc"]),
         evaluators.LLMJudge("Is it kind?", model="openai:chat:gpt-4.1").using(threshold=0.8, weight=3),
     ]
     cases = [Case(inputs=1, evaluators=checks[:2])]

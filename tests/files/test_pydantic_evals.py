@@ -95,6 +95,10 @@ def test_text_that_pyyaml_leaves_unquoted_stays_text():
     assert repr(Dataset.from_file(saved([peer.Case(inputs=inputs)])).cases[0].inputs) == repr(inputs)
 
 
+def test_such_text_is_still_a_number_in_a_field_of_numbers():
+    assert Dataset[float].from_text("cases: [{inputs: 1e-3, metadata: null, evaluators: []}]").cases[0].inputs == 0.001
+
+
 @pytest.mark.parametrize("path", ["d.yaml", "d.json"])
 def test_null_is_missing_where_the_type_does_not_admit_none(path):
     cases = [peer.Case(inputs="a"), peer.Case(inputs="b", expected_output=Access(role="guest", can_edit=None))]

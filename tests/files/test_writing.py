@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import tempfile
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -220,6 +221,7 @@ class WiderAccess(Access):
     [
         (Any, object(), "yaml", r"cases\[0\].inputs: .* has no JSON form"),
         (Any, [iter([1])], "yaml", "has no JSON form"),
+        (Any, re.compile("a", re.IGNORECASE), "yaml", "flags would be lost"),
         (Any, b"\xff", "yaml", "has no JSON form"),
         (Any, "\ud83d", "jsonl", "surrogate"),
         (Any, {1: "a", "1": "b"}, "json", "written alike"),

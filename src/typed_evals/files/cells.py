@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Collection
 from typing import Any
 
 from typed_evals.core.values import preview
@@ -21,7 +22,12 @@ class SemicolonCell(Cell):
 
 
 class Fields(dict[str, Any]):
-    """An object that was put together from columns, so an absent field was an empty cell."""
+    """An object that is put together from a row. A key of `columns` that it lacks had an empty cell."""
+
+    __slots__ = ("columns",)
+
+    def __init__(self, columns: Collection[str]) -> None:
+        self.columns = columns
 
 
 def to_cell(value: Any) -> Cell:
@@ -64,7 +70,7 @@ def read_number(text: str, *, whole: bool = False, decimal_comma: bool = False) 
     return text.replace(",", ".") if plain or grouped else None
 
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.,+Z-]*)?")
 _DATE = re.compile(

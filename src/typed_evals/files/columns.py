@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from typed_evals.core.errors import SetupError, did_you_mean
@@ -11,43 +12,80 @@ from typed_evals.files.source import Misfit
 from typed_evals.files.tables import fold
 
 Target = tuple[str, ...]
+"""A field, or a path into one: `("inputs", "context")`."""
 
 _MISSPELT = 0.8
 
 
+@dataclass(frozen=True)
+class Destinations:
+    """Where columns can go."""
+
+    fields: Collection[str]
+    parts: Mapping[str, Collection[str]]
+    """For each field that can hold an object, the names that its type declares."""
+    synonyms: Mapping[str, str]
+    """Other names for fields, folded."""
+    usual: Collection[str] = ()
+    """The fields that a table is expected to give."""
+
+
 class ColumnMap:
-    """A column goes where `columns` sends it, else to the field of its own name, or to a field's part of that name.
+    """A column goes where `columns` sends it, else to the field of its own name, or to a field's part of that name."""
 
-    `parts` has the names inside each field that can hold an object. `synonyms` are other names for fields.
-    `expected` are the fields that a table usually gives.
-    """
-
-    def __init__(
-        self,
-        fields: Collection[str],
-        parts: Mapping[str, Collection[str]],
-        synonyms: Mapping[str, str],
-        columns: Mapping[str, str | None] | None,
-        expected: Collection[str] = (),
-    ) -> None:
-        self._fields = {fold(name): name for name in fields} | dict(synonyms)
-        self._synonyms, self._expected = synonyms, expected
-        self._parts = {field: {fold(name): name for name in names} for field, names in parts.items()}
+    def __init__(self, destinations: Destinations, columns: Mapping[str, str | None] | None) -> None:
+        self._to = destinations
+        self._fields = {fold(name): name for name in destinations.fields} | dict(destinations.synonyms)
+        self._parts = {field: {fold(name): name for name in names} for field, names in destinations.parts.items()}
         self._is_explicit = columns is not None
-        self._given = {column: self._given_target(column, target) for column, target in (columns or {}).items()}
-        self._targets = {fold(column): target for column, target in self._given.items()}
-        self._unseen = {fold(column): column for column, target in self._given.items() if target}
+        given = {str(column): self._given_target(str(column), target) for column, target in (columns or {}).items()}
+        self._given = {fold(column): target for column, target in given.items()}
+        self._unseen = {fold(column): column for column, target in given.items() if target}
         self._paths = [column for column in self._unseen.values() if "." in column]
         self._met: dict[str, Target | None] = {}
         self._taken: dict[Target, str] = {}
-        self.known = [*self._fields.values(), *synonyms, *(name for names in parts.values() for name in names)]
-        self.known += self._given
+        self._in_header: dict[Target, set[str]] = {}
+        """For each object that a table's columns make up, the keys that have a column."""
+        part_names = (name for names in destinations.parts.values() for name in names)
+        self.known = [*destinations.fields, *destinations.synonyms, *part_names, *given]
+
+    def start(self, header: Collection[str]) -> None:
+        """Checks all the columns of a table at once."""
+        for column in header:
+            self._unseen.pop(fold(column), None)
+        self.finish(header)
+        self._meet(header)
+        for target in self._taken:
+            self._in_header.setdefault(target[:-1], set()).add(target[-1])
+
+    def finish(self, header: Collection[str] = ()) -> None:
+        """Refuses a mapped column that never came."""
+        for column in self._unseen.values():
+            present = list(header or self._met)
+            hint = did_you_mean(column, present) or f" The columns are: {', '.join(present)}."
+            raise Misfit(f"There is no column {column!r}, which `columns` names.{hint}")
+
+    def apply(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        if self._paths:
+            record = {**{path: item for path in self._paths if (item := _dig(record, path)) is not MISSING}, **record}
+        if not self._met.keys() >= record.keys():
+            self._meet(record)
+        mapped: dict[str, Any] = {}
+        for column, value in record.items():
+            if target := self._met[column]:
+                holder = mapped
+                for depth, step in enumerate(target[:-1], 1):
+                    if step not in holder:
+                        holder[step] = Fields(self._in_header.get(target[:depth], ()))
+                    holder = holder[step]
+                holder[target[-1]] = value
+        return mapped
 
     def _given_target(self, column: str, target: str | None) -> Target | None:
         if target is None:
             return None
-        if not isinstance(target, str) or (found := self._named(target)) is None:
-            fields = list(dict.fromkeys(self._fields.values()))
+        if (found := self._named(str(target))) is None:
+            fields = self._to.fields
             hint = f" Write {{{target!r}: {column!r}}}." if self._named(column) else did_you_mean(str(target), fields)
             raise SetupError(f"`columns` maps a column to one of {', '.join(fields)}, not to {target!r}.{hint}")
         return found
@@ -60,86 +98,74 @@ class ColumnMap:
             return None
         return (field, self._parts[field].get(fold(rest[0]), rest[0]), *rest[1:]) if rest else (field,)
 
-    def _implied(self, column: str, beside: Collection[str]) -> Target | None:
+    def _meet(self, columns: Collection[str]) -> None:
+        """Finds a target for each of these columns that is new."""
+        keys = {column: fold(str(column)) for column in columns}
+        unmapped = {
+            column: key
+            for column, key in keys.items()
+            if key not in self._given and not any(path.startswith(f"{column}.") for path in self._paths)
+        }
+        in_full = [self._named(str(column)) for column, key in unmapped.items() if key not in self._to.synonyms]
+        spelt = [target for target in (*self._given.values(), *in_full) if target]
+        spare = []
+        for column, key in keys.items():
+            if column in self._met:
+                continue
+            self._unseen.pop(key, None)
+            target = self._met[column] = (
+                self._implied(str(column), spelt) if column in unmapped else self._given.get(key)
+            )
+            if target:
+                self._take(target, column)
+            elif column in unmapped:
+                spare.append(str(column))
+        self._refuse_unless_spare(spare, [*spelt, *self._taken])
+
+    def _implied(self, column: str, spelt: list[Target]) -> Target | None:
         """Where a column goes by its own name. It gives way to one that `columns` maps, or that is spelt in full."""
-        key, named, given = fold(column), self._named(column), list(self._given.values())
-        spelt = given + [self._named(each) for each in beside if each != column and fold(each) not in self._synonyms]
-        parts = [(field, names[key]) for field, names in self._parts.items() if key in names]
-        found: list[Target] = [each for each in parts if _is_free(each, spelt)]
-        if named and (not found and _is_free(named, spelt) if key in self._synonyms else _is_free(named, given)):
+        key, named = fold(column), self._named(column)
+        parts: list[Target] = [(field, names[key]) for field, names in self._parts.items() if key in names]
+        found = [each for each in parts if _is_free(each, spelt)]
+        is_synonym = key in self._to.synonyms
+        if named and not (is_synonym and found) and _is_free(named, spelt if is_synonym else self._given.values()):
             found.append(named)
         if len(found) > 1:
             meanings = " or ".join(".".join(each) for each in found)
-            example = f"columns={{{column!r}: {'.'.join(found[0])!r}}}"
-            raise Misfit(f"The column {column!r} could be {meanings}. Say which, as in {example}.")
-        if found:
-            return found[0]
-        self._refuse_unless_spare(column, beside, spelt)
-        return None
+            raise Misfit(f"The column {column!r} could be {meanings}. Say which, as in {_example(column, found[0])}.")
+        return found[0] if found else None
 
-    def _refuse_unless_spare(self, column: str, beside: Collection[str], spelt: list[Target | None]) -> None:
-        """A column with no field is left out, unless it may be meant for one that no column gives."""
-        present = set(map(fold, beside))
-        parts = [(field, name) for field, names in self._parts.items() for name in names.values()]
-        given = spelt + [self._named(each) for each in beside] + [each for each in parts if fold(each[1]) in present]
-        wanted = [each for each in [*parts, *((field,) for field in self._fields.values())] if _is_free(each, given)]
-        lacking = [each for each in wanted if each[1:] or each[0] in self._expected]
-        nearly = difflib.get_close_matches(fold(column), [fold(each[-1]) for each in wanted], cutoff=_MISSPELT)
-        if nearly or (lacking and not self._is_explicit):
-            hint = did_you_mean(column, [each[-1] for each in wanted])
-            target = next((each for each in wanted if fold(each[-1]) in nearly), None) or lacking[0]
-            advice = f"Map it, as in columns={{{column!r}: {'.'.join(target)!r}}}, or map it to None to leave it out."
-            raise Misfit(f"Unknown column {column!r}.{hint} {advice}")
+    def _take(self, target: Target, column: str) -> None:
+        for other, rival in self._taken.items():
+            if _overlap(target, other):
+                raise Misfit(f"The columns {rival!r} and {column!r} both give {'.'.join(min(target, other))}.")
+        self._taken[target] = column
 
-    def _meet(self, column: str, beside: Collection[str]) -> Target | None:
-        key = fold(column)
-        self._unseen.pop(key, None)
-        holds_a_path = any(path.startswith(f"{column}.") for path in self._paths)
-        target = self._targets.get(key) if key in self._targets or holds_a_path else self._implied(column, beside)
-        if target:
-            for other, rival in self._taken.items():
-                if _overlap(target, other):
-                    raise Misfit(f"The columns {rival!r} and {column!r} both give {'.'.join(min(target, other))}.")
-            self._taken[target] = column
-        self._met[column] = target
-        return target
+    def _refuse_unless_spare(self, columns: list[str], taken: list[Target]) -> None:
+        """A column with no target is left out, unless it may be meant for one that no column gives."""
+        parts: list[Target] = [(field, name) for field, names in self._to.parts.items() for name in names]
+        wanted = [each for each in [*parts, *((field,) for field in self._to.fields)] if _is_free(each, taken)]
+        lacking = [] if self._is_explicit else [each for each in wanted if each[1:] or each[0] in self._to.usual]
+        by_name = {fold(each[-1]): each for each in wanted}
+        for column in columns:
+            nearly = [by_name[name] for name in difflib.get_close_matches(fold(column), by_name, cutoff=_MISSPELT)]
+            if likely := nearly or lacking:
+                hint = did_you_mean(column, [each[-1] for each in wanted])
+                advice = f"Map it, as in {_example(column, likely[0])}, or map it to None to leave it out."
+                raise Misfit(f"Unknown column {column!r}.{hint} {advice}")
 
-    def start(self, header: Collection[str]) -> None:
-        """Checks all the columns of a table at once."""
-        for column in header:
-            self._unseen.pop(fold(column), None)
-        self.finish(header)
-        for column in header:
-            self._meet(column, header)
 
-    def finish(self, header: Collection[str] = ()) -> None:
-        """Refuses a mapped column that never came."""
-        for column in self._unseen.values():
-            present = list(header or self._met)
-            hint = did_you_mean(column, present) or f" The columns are: {', '.join(present)}."
-            raise Misfit(f"There is no column {column!r}, which `columns` names.{hint}")
-
-    def apply(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        if self._paths:
-            record = {**{path: item for path in self._paths if (item := _dig(record, path)) is not MISSING}, **record}
-        mapped: dict[str, Any] = {}
-        for column, value in record.items():
-            target = self._met[column] if column in self._met else self._meet(str(column), record)
-            if target:
-                holder = mapped
-                for step in target[:-1]:
-                    holder = holder.setdefault(step, Fields())
-                holder[target[-1]] = value
-        return mapped
+def _example(column: str, target: Target) -> str:
+    return f"columns={{{column!r}: {'.'.join(target)!r}}}"
 
 
 def _is_free(target: Target, taken: Iterable[Target | None]) -> bool:
-    return not any(_overlap(target, other) for other in taken)
+    return not any(other and _overlap(target, other) for other in taken)
 
 
-def _overlap(one: Target, other: Target | None) -> bool:
+def _overlap(one: Target, other: Target) -> bool:
     """Whether one is the other, or a part of it."""
-    return other is not None and one[: len(other)] == other[: len(one)]
+    return one[: len(other)] == other[: len(one)]
 
 
 def _dig(record: Any, path: str) -> Any:

@@ -12,13 +12,13 @@ from typed_evals.core.admission import AnyCase, Types
 from typed_evals.core.errors import DatasetError, SetupError, refuse_unknown
 from typed_evals.core.values import preview
 from typed_evals.files.cases import CASE_KEYS, CaseReader, NullExpected, check_keys, read_name
-from typed_evals.files.columns import ColumnMap
+from typed_evals.files.columns import ColumnMap, Destinations
 from typed_evals.files.delimited import parse_delimited
 from typed_evals.files.documents import Document
 from typed_evals.files.json_reader import file_lines, parse_json_lines
 from typed_evals.files.registry import Registry
 from typed_evals.files.rows import TABLE_FORMATS, cell_records, read_cells
-from typed_evals.files.source import Format, Misfit, StrPath, error_at, file_text, format_of, inside
+from typed_evals.files.source import Format, Misfit, StrPath, error_at, file_text, format_of, inside, without_collecting
 from typed_evals.files.tables import Table
 from typed_evals.files.typed_values import Origin, is_null
 
@@ -52,6 +52,7 @@ class ReadOptions(TypedDict, total=False):
     """Read JSON Lines case by case, each time that the cases are needed."""
 
 
+@without_collecting()
 def read_file(path: StrPath, types: Types, fmt: str | None = None, **options: Unpack[ReadOptions]) -> Contents:
     kind = format_of(path, fmt)
     loader = _Loader(path, Path(path).stem, types, kind, options)
@@ -64,6 +65,7 @@ def read_file(path: StrPath, types: Types, fmt: str | None = None, **options: Un
     return loader.from_document(file_text(path), kind)
 
 
+@without_collecting()
 def read_text(
     text: str, types: Types, fmt: str = "yaml", default_name: str | None = None, **options: Unpack[ReadOptions]
 ) -> Contents:
@@ -117,7 +119,8 @@ class _Loader:
         reader = self._reader
         holders = {"inputs": reader.inputs, "expected_output": reader.output, "metadata": reader.metadata}
         parts = {field: holder.field_names for field, holder in holders.items()}
-        return ColumnMap(CASE_KEYS, parts, _SYNONYMS, self._options.get("columns"), ("inputs", "expected_output"))
+        destinations = Destinations(CASE_KEYS, parts, _SYNONYMS, usual=("inputs", "expected_output"))
+        return ColumnMap(destinations, self._options.get("columns"))
 
     def _column_map_if_asked(self) -> ColumnMap | None:
         return None if self._options.get("columns") is None else self.column_map()

@@ -6,10 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from typed_evals.core.declared import DeclaredType
-from typed_evals.core.evaluator import Configured, FunctionEvaluator, Group, Not, as_evaluator
+from typed_evals.core.evaluator import Configured, FunctionEvaluator, Not, as_evaluator
 from typed_evals.core.values import preview
 from typed_evals.files.portable import to_data
-from typed_evals.files.registry import Registry, annotation_of, is_required, name_in_files, parameters_of
+from typed_evals.files.registry import (
+    Registry,
+    annotation_of,
+    holds_evaluators,
+    is_required,
+    name_in_files,
+    parameters_of,
+)
 from typed_evals.files.shapes import plain
 from typed_evals.files.source import Misfit, inside
 from typed_evals.files.typed_values import Origin, ValueReader, is_null, unknown_key
@@ -84,8 +91,8 @@ def _keywords(
 
 
 def _argument(kind: Any, name: str, value: Any, registry: Registry, origin: Origin) -> Any:
-    if kind is Group and name == "evaluators":
-        return read_evaluators(value, registry, origin)
+    if holds_evaluators(kind, name):
+        return (_read if name == "evaluator" else read_evaluators)(value, registry, origin)
     read = _reader(kind, name, origin).read(value)
     # A whole number stays as it was written, so that saving the file again changes nothing.
     return whole if type(read) is float and type(whole := plain(value)) is int and whole == read else read
@@ -167,8 +174,10 @@ def _written_arguments(evaluator: Any, kind: Any, met: dict[Any, None]) -> dict[
         if type(value) is type(default) and value == default:
             continue
         with inside(name):
-            is_nested = kind is Group and name == "evaluators"
-            arguments[name] = write_evaluators(value, met) if is_nested else to_data(_model_as_id(value))
+            if holds_evaluators(kind, name):
+                arguments[name] = (_write if name == "evaluator" else write_evaluators)(value, met)
+            else:
+                arguments[name] = to_data(_model_as_id(value))
     _refuse_connections(arguments)
     return arguments
 

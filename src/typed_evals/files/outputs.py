@@ -8,7 +8,7 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.values import preview, to_text
 from typed_evals.files.cases import read_name
 from typed_evals.files.cells import Cell, Fields
-from typed_evals.files.columns import ColumnMap
+from typed_evals.files.columns import ColumnMap, Destinations
 from typed_evals.files.rows import TABLE_FORMATS, cell_records, read_cells, read_rows
 from typed_evals.files.source import Misfit, StrPath, error_at, format_of
 from typed_evals.files.typed_values import ValueReader
@@ -34,7 +34,8 @@ def read_outputs(
     The cells of a table are read as `output_type` where they fit it; by default they are text.
     """
     reader = ValueReader(output_type or DeclaredType(str), "spelt")
-    mapping = ColumnMap(_FIELDS, {"output": reader.field_names, "outputs": ()}, _SYNONYMS, columns or {})
+    destinations = Destinations(_FIELDS, {"output": reader.field_names, "outputs": ()}, _SYNONYMS)
+    mapping = ColumnMap(destinations, columns or {})
     line, records = None, []
     try:
         if (fmt := format_of(path)) in TABLE_FORMATS:

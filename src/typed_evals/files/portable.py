@@ -1,6 +1,7 @@
 """Turns values into the data that a file holds, and refuses what would not come back."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from typed_evals.files.typed_values import ValueReader
 
 # Leaves room for the levels of the file itself, above a case's values.
 _DEEPEST = MAX_DEPTH - 10
+_ALWAYS_READY = SCALARS - {str}
 
 
 def to_data(value: Any, depth: int = 0) -> Any:
@@ -32,8 +34,13 @@ def to_data(value: Any, depth: int = 0) -> Any:
         return sorted((to_data(item, depth + 1) for item in opened), key=repr)
     if kind is not dict:
         return _leaf(opened)
-    data = {_key(key): to_data(item, depth + 1) for key, item in opened.items()}
-    if len(set(map(key_text, data))) < len(opened):
+    data, keys_are_text = {}, True
+    for key, item in opened.items():
+        if type(key) is not str or not key.isascii():
+            key, keys_are_text = _key(key), False
+        is_ready = (type(item) is str and item.isascii()) or type(item) in _ALWAYS_READY
+        data[key] = item if is_ready else to_data(item, depth + 1)
+    if not keys_are_text and len(set(map(key_text, data))) < len(opened):
         raise Misfit(f"two of the keys {preview(list(opened))} would be written alike.")
     return data
 
@@ -49,6 +56,8 @@ def _leaf(value: Any) -> Any:
 
     if hasattr(value, "get_secret_value"):
         raise Misfit("a secret is never written to a file.")
+    if isinstance(value, re.Pattern) and value.flags != re.compile(value.pattern).flags:
+        raise Misfit("a pattern's flags would be lost. Put them inside it, as in (?i).")
     try:
         if not (value is MISSING or isinstance(value, Iterator)):
             return to_jsonable_python(value)

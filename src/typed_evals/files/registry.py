@@ -9,7 +9,7 @@ from typing import Any
 
 from typed_evals import evaluators as built_in
 from typed_evals.core.errors import SetupError, did_you_mean
-from typed_evals.core.evaluator import Evaluator, FunctionEvaluator, Not
+from typed_evals.core.evaluator import Composite, Evaluator, FunctionEvaluator, Not
 from typed_evals.files.source import Misfit
 
 _BUILT_IN = frozenset(dir(built_in))
@@ -62,6 +62,11 @@ class Registry:
 def name_in_files(kind: Any) -> str:
     own = getattr(kind, "get_serialization_name", None)
     return str(own() if own else kind.__name__)
+
+
+def holds_evaluators(kind: type, name: str) -> bool:
+    """Whether an argument is one evaluator, or a list of them, that this one is made of."""
+    return name in ("evaluator", "evaluators") and issubclass(kind, Composite)
 
 
 def is_required(field: dataclasses.Field[Any]) -> bool:

@@ -5,9 +5,9 @@ from typing import Any, get_args
 
 from typed_evals.core.adapters import adapter_for
 from typed_evals.core.admission import Types
-from typed_evals.core.evaluator import Group, Not
+from typed_evals.core.evaluator import Not
 from typed_evals.core.records import FailureKind
-from typed_evals.files.registry import Registry, annotation_of, is_required, parameters_of
+from typed_evals.files.registry import Registry, annotation_of, holds_evaluators, is_required, parameters_of
 
 Schema = dict[str, Any]
 
@@ -22,11 +22,16 @@ def json_schema(
     kinds = Registry(custom_evaluator_types).all()
     report_kinds = Registry(custom_report_evaluator_types, for_reports=True).all()
     annotations: dict[Any, Any] = {index: declared.annotation for index, declared in enumerate(types)}
-    for kind in {*kinds.values(), *report_kinds.values()} - {Not}:
-        annotations |= {(kind, name): annotation_of(kind, name) for name in parameters_of(kind)}
-    annotations.pop((Group, "evaluators"), None)
+    evaluators = _list(_EVALUATOR)
+    nested: dict[Any, Schema] = {}
+    for kind in [*kinds.values(), *report_kinds.values()]:
+        for name in parameters_of(kind):
+            if holds_evaluators(kind, name):
+                nested[kind, name] = _EVALUATOR if name == "evaluator" else evaluators
+            else:
+                annotations[kind, name] = annotation_of(kind, name)
     schemas, definitions = _schemas_of(annotations)
-    schemas[Group, "evaluators"] = evaluators = _list(_EVALUATOR)
+    schemas |= nested
     control = {
         "name": _TEXT,
         "output": {},

@@ -66,6 +66,8 @@ class Shape:
     """The values of literals and enums, by their text."""
     objects: list[Layout] = field(default_factory=list)
     arrays: list[Layout] = field(default_factory=list)
+    changes_json: bool = True
+    """False on a whole type's shape if reading would leave any JSON data as it is."""
 
     @property
     def is_choice(self) -> bool:
@@ -103,7 +105,7 @@ class Shape:
             except Misfit as misfit:
                 raise misfit.under(key) from None
         if type(data) is Fields:
-            empty = layout.required.difference(data)
+            empty = layout.required.intersection(data.columns).difference(data)
             read |= {key: None for key, shape in layout.parts.items() if key in empty and "null" in shape.kinds}
         return read
 
@@ -141,9 +143,7 @@ class Shape:
         if type(self.choices.get(text)) is str:
             return text
         if type(value) is str:
-            truth = read_bool(text)
-            is_bool = truth is not None and "string" not in self.kinds and self._takes(truth)
-            return truth if is_bool else self._text(text)
+            return text if "string" in self.kinds else self._cell(Cell.of(text, text))
         if self._takes(value) and not ("string" in self.kinds and _PADDED.match(text)):
             return value
         return self._text(text) if self.kinds & {"string", "date", "decimal"} else self._scalar(value)
@@ -200,7 +200,10 @@ ANY = Shape(is_any=True)
 
 
 def shape_of(schema: dict[str, Any]) -> Shape:
-    return _ShapeMaker(schema.get("$defs", {})).make(schema)
+    maker = _ShapeMaker(schema.get("$defs", {}))
+    shape = maker.make(schema)
+    shape.changes_json = maker.has_dates_or_numeric_choices
+    return shape
 
 
 class _ShapeMaker:
@@ -208,10 +211,13 @@ class _ShapeMaker:
         self._definitions = definitions
         self._layouts: dict[int, Layout] = {}
         """By the identity of their schema, so that a type that holds itself is made once."""
+        self.has_dates_or_numeric_choices = False
 
     def make(self, schema: Any) -> Shape:
         shape = Shape()
         self._add(shape, schema if isinstance(schema, dict) else {}, ())
+        if "date" in shape.kinds or any(isinstance(each, int | float) for each in shape.choices.values()):
+            self.has_dates_or_numeric_choices = True
         return shape
 
     def _add(self, shape: Shape, schema: dict[str, Any], inside: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """What every reader starts from: a file's format, its text, and errors that say where."""
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -81,6 +82,18 @@ def reading(path: StrPath) -> Iterator[None]:
         yield
     except OSError as error:
         raise error_at(path, None, f"The file cannot be read: {error.strerror or error}.") from error
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Loading makes many objects and little garbage, and the collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def require_size(source: StrPath, size: int, line: int | None = None) -> None:

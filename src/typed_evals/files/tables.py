@@ -1,6 +1,7 @@
 """Finds the header and the rows in a grid of cells, as people lay them out."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -80,7 +81,7 @@ def to_table(grid: Iterable[Row], source: StrPath, known: Collection[str], delim
     names = [spelt.get(fold(name), name) for title in titles for name in [title.strip().strip(_INVISIBLE)]]
     header = filled(names)
     if len(set(header)) < len(header):
-        twice = next(name for index, name in enumerate(header) if name in header[:index])
+        twice = Counter(header).most_common(1)[0][0]
         raise error_at(source, header_line, f"The column {preview(twice)} appears twice. Rename or remove one.")
     # A data frame saves its row numbers in a first column that has no name.
     numbered = not names[0] and all(cells[0].isdecimal() for _, cells in rows)

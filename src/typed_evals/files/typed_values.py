@@ -70,7 +70,8 @@ class ValueReader:
         if self._origin == "python":
             with suppress(FormatError):
                 return declared.check(data)
-        data = self.shape.read(data)
+        if self._origin != "json" or self.shape.changes_json:
+            data = self.shape.read(data)
         try:
             return data if type(data) is declared.exact_class else self._validate(data)
         except (Misfit, SetupError):
@@ -86,17 +87,17 @@ class ValueReader:
             return plain(data)
 
     def _validate(self, data: Any) -> Any:
-        from pydantic_core import PydanticSerializationError, ValidationError, to_json
+        import pydantic_core  # Not `from`, which takes as long as the validation does.
 
         try:
             # Strict JSON mode takes text for a date and a list for a tuple, and never "false" for a bool.
-            return self._adapter.validate_json(to_json(data), strict=True, extra="forbid")
-        except PydanticSerializationError:
+            return self._adapter.validate_json(pydantic_core.to_json(data), strict=True, extra="forbid")
+        except pydantic_core.PydanticSerializationError:
             try:
                 return self._declared.check(data)
             except FormatError as error:
                 raise Misfit(str(error)) from None
-        except ValidationError as error:
+        except pydantic_core.ValidationError as error:
             self._refuse_unknown_keys(error, data)
             if _wrong_scalars(error):
                 raise self._misfit(error, data) from None
@@ -104,7 +105,7 @@ class ValueReader:
         # duration, and whatever passes through a "before" validator.
         try:
             return self._adapter.validate_python(data, strict=False)
-        except ValidationError as error:
+        except pydantic_core.ValidationError as error:
             raise self._misfit(error, data) from None
 
     def _refuse_unknown_keys(self, error: ValidationError, data: Any) -> None:

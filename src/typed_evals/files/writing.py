@@ -17,7 +17,7 @@ from typed_evals.files.datasets import HEADER_KEY, Contents
 from typed_evals.files.evaluator_specs import write_evaluators
 from typed_evals.files.portable import ValueWriter, to_data
 from typed_evals.files.schema import json_schema
-from typed_evals.files.source import Misfit, StrPath, error_at, format_of, inside
+from typed_evals.files.source import Misfit, StrPath, error_at, format_of, inside, without_collecting
 from typed_evals.files.yaml_writer import yaml_lines
 
 _SCHEMA_PATH = "{stem}_schema.json"
@@ -40,18 +40,17 @@ def write_file(
     if kind not in ("yaml", "json", "jsonl"):
         raise error_at(path, None, f"A dataset is written as YAML, JSON or JSON Lines: {kind} would lose its types.")
     given = None if kind == "jsonl" else options.get("schema_path", _SCHEMA_PATH)
-    schema_path = None if given is None else path.parent / os.fspath(given).replace("{stem}", path.stem)
-    reference = schema_path and Path(os.path.relpath(schema_path, path.parent)).as_posix()
+    reference = None if given is None else Path(os.fspath(given).replace("{stem}", path.stem)).as_posix()
     writer = _Writer(contents, types)
     try:
         with atomic_write(path) as stream:
             pieces = writer.jsonl(path.stem) if kind == "jsonl" else getattr(writer, kind)(reference)
             stream.writelines(piece.encode() + b"\n" for piece in pieces)
-            if schema_path:
+            if reference:
                 custom = [*options.get("custom_evaluator_types", ()), *writer.named]
                 for_reports = [*options.get("custom_report_evaluator_types", ()), *writer.named_for_reports]
                 schema = _indented(_to_json(json_schema(types, custom, for_reports)))
-                with atomic_write(schema_path) as schema_stream:
+                with atomic_write(path.parent / reference) as schema_stream:
                     schema_stream.write(schema.encode() + b"\n")
     except Misfit as misfit:
         raise misfit.at(f"{path} was not written") from None
@@ -77,10 +76,12 @@ class _Writer:
         self.named: dict[Any, None] = {}
         self.named_for_reports: dict[Any, None] = {}
 
+    @without_collecting()
     def yaml(self, schema: str | None) -> Iterable[str]:
         comment = [f"# yaml-language-server: $schema={schema}"] if schema else []
         return [*comment, *yaml_lines(self._head() | {"cases": list(self._cases())})]
 
+    @without_collecting()
     def json(self, schema: str | None) -> Iterable[str]:
         link = {"$schema": schema} if schema else {}
         return [_indented(_json(link | self._head() | {"cases": list(self._cases())}))]
