@@ -1,5 +1,6 @@
 from .calibration import Calibration as Calibration
 from .calibration import Label as Label
+from .calibration import PairwiseCalibration as PairwiseCalibration
 from .calibration import Preference as Preference
 from .calibration import calibrate as calibrate
 from .calibration import calibrate_pairwise as calibrate_pairwise
@@ -45,6 +46,7 @@ from .evaluators.retrieved import RagOutput as RagOutput
 from .evaluators.retrieved import record_context as record_context
 from .gate import GateResult as GateResult
 from .gate import check_gate as check_gate
+from .gate import check_variants as check_variants
 from .models.budget import Budget as Budget
 from .models.cache import ResponseCache as ResponseCache
 from .models.completion import Completion as Completion

@@ -101,7 +101,8 @@ def _grade_report(plan: Plan, report: EvaluationReport, options: GradingOptions)
         return attempt if plan.parse else replace(attempt, raw_output=result.raw_output)
 
     notes = (f"The outputs, and what they cost, are those of run {report.run_id}.",)
-    regrading = recorded_plan(plan, report.variants, recorded, notes=notes)
+    decision = report.info.decision and {**report.info.decision, "decided": False}
+    regrading = recorded_plan(plan, report.variants, recorded, notes=notes, decision=decision)
     return run_plan(regrading, repeat=report.info.repeat, **options)
 
 

@@ -208,6 +208,6 @@ class Session:
             finished=is_whole,
             stop_reason=None if is_whole else scope.stop_reason,
             interrupted=scope.interrupted,
-            decision=self._steering and self._steering.state(),
+            decision=self._steering.state() if self._steering else self._plan.decision,
             notes=tuple(dict.fromkeys((*self._plan.notes, *scope.notes.values()))),
         )

@@ -200,6 +200,14 @@ def test_rescore_gives_no_verdict_where_it_has_no_fitting_output():
     assert found == ["passed", "provider", "evaluator", "not_run", "not_run"]
 
 
+def test_a_rescored_run_that_stopped_early_keeps_its_test_but_not_its_verdict():
+    baseline = doubles(range(300)).evaluate_sync(Task())
+    stopped = doubles(range(300)).evaluate_sync(str, baseline=baseline, stop_when_decided=True)
+    again = doubles(range(300), IsInstance("str")).rescore(stopped, baseline=baseline)
+    assert (stopped.exit_code, again.exit_code) == (100, 101)
+    assert again.info.decision["seed"] == stopped.info.decision["seed"]
+
+
 def test_outputs_recorded_elsewhere_are_graded():
     report = typed(EqualsExpected()).rescore({"null": '{"can_edit": false}'})
     assert [(case.status, case.kind) for case in report.cases] == [("failed", "unknown"), ("not_run", None)]

@@ -182,6 +182,13 @@ def test_a_definite_failure_outranks_an_error_which_stays_on_record():
     assert "broken check" in result.error.message
 
 
+def test_checks_are_sorted_into_assertions_scores_and_labels():
+    result = graded(lambda ctx: {"right": False, "close": 0.5, "tone": "dry"}, "x")
+    groups = (result.assertions, result.scores, result.labels)
+    values = [{name: check.value for name, check in group.items()} for group in groups]
+    assert values == [{"right": False}, {"close": 0.5}, {"tone": "dry"}]
+
+
 def test_checks_of_one_name_are_told_apart():
     assert [check.name for check in graded([Equals(1), Equals(1)], 1).checks] == ["Equals", "Equals_2"]
 

@@ -129,6 +129,13 @@ class Check(Record, frozen=True):
     details: dict[str, Any] = {}
     """Anything else that is worth showing, as JSON data: a judge's claims, or the assertion that was compiled."""
 
+    @property
+    def value(self) -> bool | float | str | None:
+        """The verdict, else the score, else the label."""
+        if self.status in ("passed", "failed"):
+            return self.status == "passed"
+        return self.label if self.score is None else self.score
+
 
 def walk_checks(checks: Iterable[Check]) -> Iterator[Check]:
     """Each check, then its children."""
@@ -174,6 +181,20 @@ class CaseResult(Record, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=T
     """In a stored result, the classes that the task's output was made of, so that it can be rebuilt."""
     parsed_classes: tuple[str, ...] = ()
     """The same for what `parse` made of it."""
+
+    @property
+    def assertions(self) -> dict[str, Check]:
+        """The checks that gave a verdict, by name."""
+        return {check.name: check for check in self.checks if check.status in ("passed", "failed")}
+
+    @property
+    def scores(self) -> dict[str, Check]:
+        """The checks that gave a score and no verdict, by name."""
+        return {check.name: check for check in self.checks if check.status == "unchecked" and check.score is not None}
+
+    @property
+    def labels(self) -> dict[str, Check]:
+        return {check.name: check for check in self.checks if check.label is not None}
 
     @property
     def usage(self) -> Usage:

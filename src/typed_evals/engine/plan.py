@@ -49,6 +49,8 @@ class Plan:
     evaluator_fingerprints: dict[str, str] | None = None
     """For a front end that can tell more cheaply than by walking every evaluator whether any has changed."""
     notes: Sequence[str] = ()
+    decision: dict[str, Any] | None = None
+    """For recorded outputs of a run that was stopped by its evidence, which must be compared by the same test."""
     part_of: Whole | None = None
 
 

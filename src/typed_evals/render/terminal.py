@@ -10,6 +10,7 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Analysis, CaseResult, Check, Mismatch, RunInfo, Usage
 from typed_evals.core.secrets import known_secrets, scrub
 from typed_evals.core.values import clip, preview, printable
+from typed_evals.render.wording import percent
 from typed_evals.stats.summary import Summary
 
 Line = tuple[str, str]
@@ -25,11 +26,6 @@ def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _percent(rate: float) -> str:
-    """Never 100% or 0% unless it is exactly that."""
-    return f"{rate if rate in (0, 1) else min(max(rate, 0.001), 0.999):.1%}"
-
-
 def headline(summary: Summary) -> str:
     """The counts out of the total, and the pass rate; while any result is ungraded, the range that it could have."""
     counts = [f"{summary.passed:,} passed", f"{summary.failed:,} failed", _counted(summary.errors, "error")]
@@ -39,10 +35,10 @@ def headline(summary: Summary) -> str:
     if summary.pass_rate is None or summary.pass_rate_range is None:
         return f"{text}; nothing was graded"
     if summary.ungraded:
-        low, high = map(_percent, summary.pass_rate_range)
+        low, high = map(percent, summary.pass_rate_range)
         return f"{text}; pass rate between {low} and {high}"
-    low, high = map(_percent, summary.interval)
-    return f"{text}; pass rate {_percent(summary.pass_rate)} (95% interval {low} to {high})"
+    low, high = map(percent, summary.interval)
+    return f"{text}; pass rate {percent(summary.pass_rate)} (95% interval {low} to {high})"
 
 
 def describe_usage(usage: Usage) -> str:
