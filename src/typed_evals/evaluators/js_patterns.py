@@ -1,5 +1,6 @@
 """Rewrites a JavaScript regular expression for the `regex` library, which can be given a time limit."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ def utf16_units(text: str) -> str:
     return text if text.isascii() else re.sub(_ASTRAL, pair, text)
 
 
+@functools.lru_cache(maxsize=16)
 def translate(source: str) -> Translation:
     """Raises `ValueError` for what is no pattern. The result needs the flag `VERSION1`."""
     flags, liberty = "", None

@@ -17,6 +17,12 @@ from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, written_
 
 _FIRST_WINDOW = 1024
 _LONGEST_LITERAL = 12
+_ATOM, _LABEL = r"[\w!#$%&'*+/=?^`{|}~-]+", r"(?!-)[A-Za-z0-9-]+(?<!-)"
+# The standard lets an address have no dot in its domain, and its older drafts do not know `uuid`.
+_FORMATS = {
+    "email": lambda text: bool(re.fullmatch(rf"{_ATOM}(?:\.{_ATOM})*@{_LABEL}(?:\.{_LABEL})+", text, re.ASCII)),
+    "uuid": lambda text: bool(re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", text)),
+}
 
 
 def _refuse_constant(name: str) -> None:
@@ -57,9 +63,9 @@ def _value_at(text: str, start: int) -> tuple[Any, int]:
             value, end = _DECODER.raw_decode(window)
             return value, start + end
         except json.JSONDecodeError as error:
-            is_cut = error.pos > size - _LONGEST_LITERAL or error.msg.startswith("Unterminated")
-            if not is_cut or start + size >= len(text):
-                return None, start + max(error.pos, 1)
+            reached = len(window) if error.msg.startswith("Unterminated") else error.pos
+            if reached <= size - _LONGEST_LITERAL or start + size >= len(text):
+                return None, start + max(reached, 1)
         except RecursionError:
             return None, start + size // 2
         except ValueError:
@@ -104,7 +110,7 @@ def _validator(schema: str) -> Any:
     is_older = re.search(r'"items": \[|"dependencies": \{', schema) and '"$schema"' not in schema
     create: Any = jsonschema_rs.Draft7Validator if is_older else jsonschema_rs.validator_for
     try:
-        return create(_with_nullable(data), validate_formats=True, offline=True)
+        return create(_with_nullable(data), validate_formats=True, formats=_FORMATS, offline=True)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise SetupError(f"The JSON Schema cannot be used: {getattr(error, 'message', error)}.") from None
 

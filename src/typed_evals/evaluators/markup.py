@@ -1,7 +1,6 @@
 """Whether an output is or holds XML or HTML."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -107,28 +106,20 @@ class ContainsXml(_Xml):
 
 
 def _paired_elements(text: str) -> list[_Element]:
-    opened = [_Element("", (), [])]
-    counts: Counter[str] = Counter()
-
-    def close(name: str) -> None:
-        """A tag that is never closed is only text, so what it held belongs to its parent."""
-        first = next(index for index in reversed(range(len(opened))) if opened[index].name == name)
-        for unclosed in opened[first + 1 :]:
-            opened[first].children += unclosed.children
-            counts[unclosed.name] -= 1
-        del opened[first + 1 :]
-
+    """The outermost elements in which every tag is closed in order."""
+    found: list[_Element] = []
+    opened: list[_Element] = []
     for slash, name, rest in re.findall(_XML_PIECE, text, re.DOTALL):
         if name and not slash:
             opened.append(_Element(name, re.findall(r"(?<!\S)([\w:.-]+)\s*=", rest), []))
-            counts[name] += 1
-        if name and (slash or rest.endswith("/")) and counts[name]:
-            close(name)
-            counts[name] -= 1
-            opened[-2].children.append(opened[-1])
-            opened.pop()
-    close("")
-    return opened[0].children
+        if name and (slash or rest.endswith("/")) and opened:
+            if opened[-1].name == name:
+                closed = opened.pop()
+                (opened[-1].children if opened else found).append(closed)
+            else:
+                found += (child for broken in opened for child in broken.children)
+                opened.clear()
+    return found + [child for unclosed in opened for child in unclosed.children]
 
 
 def _html_pieces(text: str) -> Iterator[re.Match[str]]:

@@ -87,10 +87,9 @@ def _subsequence(candidate: Tokens, reference: Tokens, places: dict[str, int]) -
     everything = (1 << len(reference)) - 1
     row, rows = everything, []
     for token in candidate:
-        if token in places:
-            matching = row & places[token]
-            row = ((row + matching) | (row - matching)) & everything
-            rows.append((places[token], row))
+        where = places.get(token, 0)
+        row = ((row + (row & where)) | (row & ~where)) & everything
+        rows.append((where, row))
     found, end = [], len(reference)
     for where, row in reversed(rows):
         # Columns are given up while that costs nothing, and no further than a match.

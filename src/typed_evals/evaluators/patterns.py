@@ -25,7 +25,9 @@ def _compile(pattern: str, syntax: str, case_sensitive: bool) -> tuple[Any, bool
         if _unrolled_size(source) > MOST_REPEATS:
             raise ValueError(f"it asks for more than {MOST_REPEATS:,} repeats")
         version = regex.VERSION1 if syntax == "javascript" else regex.VERSION0
-        return regex.compile(source, version | (0 if case_sensitive else regex.IGNORECASE)), on_units
+        return regex.compile(
+            source, version | (0 if case_sensitive else regex.IGNORECASE), cache_pattern=False
+        ), on_units
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
         raise SetupError(f"The pattern {clip(pattern, 200)} cannot be used: {getattr(error, 'msg', error)}.") from None
 
@@ -64,10 +66,10 @@ class Regex(AnyOutputEvaluator):
             raise SetupError(f"Regex needs a pattern as text that is not empty, not {self.pattern!r}.")
         require_choice("syntax", self.syntax, ("python", "javascript"))
         require_number("timeout", self.timeout, minimum=0)
-        _compile(self.pattern, self.syntax, self.case_sensitive)
+        self.__dict__["_compiled"] = _compile(self.pattern, self.syntax, self.case_sensitive)
 
     def evaluate(self, ctx: Context) -> Result | bool:
-        compiled, on_units = _compile(self.pattern, self.syntax, self.case_sensitive)
+        compiled, on_units = self.__dict__["_compiled"]
         text, find = text_of(ctx.output), compiled.fullmatch if self.full_match else compiled.search
         try:
             found = find(utf16_units(text) if on_units else text, timeout=self.timeout, concurrent=len(text) > 10_000)

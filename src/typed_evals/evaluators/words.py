@@ -8,10 +8,7 @@ _HAN_OR_KANA = (
     "\U00020000-\U000323af]"
 )
 _SENTENCE_END = r"""[.!?]+["'”’)\]]*(?=\s)|[。！？]+[”’」』）]*"""
-_ABBREVIATIONS = frozenset(
-    "mr mrs ms dr prof sr jr st mt gen sen rep gov rev capt lt col sgt vs etc inc ltd co corp no fig vol approx dept "
-    "ave jan feb apr jun jul aug sep sept oct nov dec".split()
-)
+_NO_END = r"mrs?|ms|dr|prof|sr|jr|st|mt|gen|sen|rep|gov|rev|capt|lt|col|sgt|vs|e\.g|i\.e|fig|approx"
 
 
 def is_unspaced(text: str) -> bool:
@@ -64,13 +61,13 @@ def treebank_tokens(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    """A full stop after an abbreviation or an initial ends no sentence."""
+    """A line break ends one too, unless it began with a capital and so is likely to be wrapped prose."""
     found, start = [], 0
-    for end in re.finditer(rf"(?<![.!?])(?:{_SENTENCE_END})|\n[ \t\r]*\n", text):
-        if end[0][0] == ".":
-            word = re.split(r"[^\w.]", text[max(start, end.start() - 12) : end.start()])[-1].lower()
-            if end[0] == "..." or word in _ABBREVIATIONS or re.fullmatch(r"(?:[^\W\d]\.)*[^\W\d]", word):
-                continue
-        found.append(text[start : end.end()])
-        start = end.end()
+    for end in re.finditer(rf"(?<![.!?])(?:{_SENTENCE_END})|\n", text):
+        opening = text[start : min(start + 40, end.start())].lstrip()
+        word = re.split(r"[^\w.]", text[max(start, end.start() - 12) : end.start()])[-1].lower()
+        is_pause = end[0] == "..." or (end[0] == "." and (opening.isdigit() or re.fullmatch(_NO_END, word)))
+        if not (is_pause or (end[0] == "\n" and opening[:1].isupper())):
+            found.append(text[start : end.end()])
+            start = end.end()
     return [sentence for sentence in (*found, text[start:]) if sentence.strip()]

@@ -28,14 +28,14 @@ _KEYS = Keys(
     _SHOWN | {"config", "provider", "rubricPrompt", "transform", "contextTransform", "normalizeUnicode"},
     {
         **dict.fromkeys(
-            "schema expected values pattern regex rubric criteria reference text code url file".split(),
+            ("schema", "expected", "pattern", "rubric", "criteria"),
             "Did you mean `value`?",
         ),
         **dict.fromkeys(
             ("min", "max", "requiredElements", "allowedTables", "allowedColumns"), "Move it under `value`."
         ),
-        **dict.fromkeys(("grader", "model"), "Did you mean `provider`?"),
-        **dict.fromkeys(("not", "negate", "inverse", "invert"), "Put `not-` before the type."),
+        **dict.fromkeys(("grader", "judge"), "Did you mean `provider`?"),
+        **dict.fromkeys(("negate", "inverse"), "Put `not-` before the type."),
         **dict.fromkeys(("ignoreCase", "caseSensitive", "flags"), "Use `icontains`, or `(?i:...)` in a pattern."),
         "assert": "Only an `assert-set` holds other assertions.",
     },

@@ -26,4 +26,19 @@ def script_context(project: Project, ctx: Context, config: Any = None) -> dict[s
     ):
         if value is not None:
             context[key] = value
+    if ctx.spans:
+        context["trace"] = {"traceId": ctx.spans[0]["trace_id"], "spans": list(map(_span, ctx.spans))}
     return context
+
+
+def _span(span: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "spanId": span["span_id"],
+        "parentSpanId": span["parent_span_id"],
+        "name": span["name"],
+        "startTime": span["start_time"] / 1e6,
+        "endTime": span["end_time"] / 1e6,
+        "attributes": span.get("attributes", {}),
+        "statusCode": {"ok": 1, "error": 2}.get(span.get("status", ""), 0),
+        "statusMessage": span.get("status_message"),
+    }

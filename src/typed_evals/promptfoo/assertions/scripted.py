@@ -1,5 +1,6 @@
 """The assertions that the user's own code decides: a script, or a webhook."""
 
+import re
 from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,9 @@ from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.scripts import Script, inline_script, is_script_reference, load_script
 from typed_evals.promptfoo.scripts.script import to_wire
 
+_READS_TRACE = re.compile(r"context\W+(?:get\W+)?trace\b")
+_MAY_READ_CONTEXT = re.compile(r"context|arguments|locals|function|,[^()]*\)\s*=>|\.\.\.")
+
 
 @dataclass(eq=False)
 class ScriptCheck(Evaluator[Any, Any, Any]):
@@ -30,14 +34,20 @@ class ScriptCheck(Evaluator[Any, Any, Any]):
     """False for code that a test's variables were written into: if they break it, that concerns one test."""
 
     def __post_init__(self) -> None:
+        source = self.function.source
+        code = self.project.read_text(source.path, self.function.where) if source.path else source.body or ""
         self.time_limit = self.function.engine_limit
+        self.needs_spans = "trace" in code and _READS_TRACE.search(code) is not None
+        # Building the context takes longer than most inline checks do.
+        self._needs_context = source.body is None or _MAY_READ_CONTEXT.search(code) is not None
 
     def prepare_run(self, scope: RunScope) -> None:
         if self.loads_early:
             self.function.prepare()
 
     def evaluate(self, ctx: Context) -> Any:
-        returned = self.function(ctx.output, script_context(self.project, ctx, self.config))
+        context = script_context(self.project, ctx, self.config) if self._needs_context else None
+        returned = self.function(ctx.output, context)
         return self._read_later(returned) if isinstance(returned, Awaitable) else self._read(returned)
 
     async def _read_later(self, returned: Awaitable[Any]) -> Result | bool:

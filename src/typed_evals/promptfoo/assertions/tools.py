@@ -104,13 +104,14 @@ class SkillUsed(Evaluator[Any, Any, Any]):
     patterns: tuple[str, ...]
     least: int | None
     most: int | None
+    has_wildcards: bool
     inline = True
 
     def evaluate(self, ctx: Context) -> Result:
         calls = (response_of(ctx).metadata or {}).get("skillCalls") or ()
         used = [str(call.get("name")) for call in calls if isinstance(call, dict) and not call.get("is_error")]
         for pattern in self.patterns:
-            count = sum(fits(pattern, name) for name in used)
+            count = sum(fits(pattern, name) for name in used) if self.has_wildcards else used.count(pattern)
             is_within, expected = count_within(count, self.least, self.most)
             if not is_within:
                 return Result(False, reason=f"{count} uses of {pattern}, {expected}; used: {listed(used)}")
@@ -131,7 +132,8 @@ def _skill_used(assertion: Assertion) -> AnyEvaluator:
         raise SetupError("`not-skill-used` takes no `min` or `max`. Use `skill-used` with `max`.")
     least, most = (None, 0) if assertion.negated else (1, None) if least is None and most is None else (least, most)
     require_range(least, most)
-    return SkillUsed(tuple(name.strip() for name in names), least, most)
+    has_wildcards = isinstance(assertion.value, dict) and not assertion.value.get("name")
+    return SkillUsed(tuple(name.strip() for name in names), least, most, has_wildcards)
 
 
 KINDS = {

@@ -74,6 +74,12 @@ function asJson(key, value) {
   return typeof value === "function" ? String(value) : value;
 }
 
+// To an assertion, promptfoo gives the provider itself, whose `id` is a method.
+function withProviderMethods(context) {
+  const id = context?.providerResponse && context.provider?.id;
+  if (typeof id === "string") context.provider.id = Object.assign(() => id, { toString: () => id, toJSON: () => id });
+}
+
 const functions = new Map();
 
 // Calls `send` with the reply as JSON, at once or later. `load` gives a file's exports, or a promise of them.
@@ -92,6 +98,7 @@ function answer({ id, key, source, mode, arguments: given }, load, send) {
   });
   const call = guarded((found) => then(mode === "load" ? null : found(...given), reply, fail));
   guarded(() => {
+    withProviderMethods(given[1]);
     if (!functions.has(key)) {
       const isInline = source.body !== undefined;
       functions.set(key, isInline ? fromBody(source) : then(load(source), (all) => fromExports(all, source)));

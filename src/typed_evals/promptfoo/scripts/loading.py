@@ -89,6 +89,8 @@ def inline_script(
     kind: type[Script] = Script,
 ) -> Script:
     """An expression, or a body with `return`. A JavaScript function expression is called with the arguments."""
+    if project.safe_mode and language == "javascript":
+        raise where.error("--safe-mode forbids JavaScript that is written inline. Move it to a file.")
     written = Source(language, body=source, parameters=tuple(parameters))
 
     def create() -> Script:

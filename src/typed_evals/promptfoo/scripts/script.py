@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from time import monotonic
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -17,7 +18,8 @@ Mode = Literal["load", "call", "change"]
 """`change` also reports the arguments as the function left them."""
 
 TIME_LIMIT_VARIABLE = "TYPED_EVALS_SCRIPT_TIMEOUT"
-_HANGS_TO_GIVE_UP = 3
+_HANGS_TO_GIVE_UP = 8
+_ENCODER = json.JSONEncoder(allow_nan=False, default=to_json_data)
 
 
 class ScriptError(TypedEvalsError):
@@ -52,7 +54,7 @@ class Runtime(Protocol):
 def to_wire(data: Any) -> str:
     """JSON that every interpreter reads."""
     try:
-        return json.dumps(data, allow_nan=False, default=to_json_data)
+        return _ENCODER.encode(data)
     except (ValueError, TypeError):
         return encodable(to_js_json(to_json_data(data)))
 
@@ -87,7 +89,8 @@ class Script:
         self._find_runtime = runtime
         self._runtime: Runtime | None = None
         self._is_prepared = False
-        self._hangs = 0
+        self._unanswered: list[float] | None = []
+        """When each call began, until one comes back."""
 
     @property
     def engine_limit(self) -> float | None:
@@ -122,16 +125,20 @@ class Script:
         return wait_for(result), changed
 
     def _run(self, mode: Mode, arguments: tuple[Any, ...]) -> Any:
-        if self._hangs >= _HANGS_TO_GIVE_UP:
-            raise ScriptError(f"{self.name}: not called, since it has hung {self._hangs} times in a row.")
+        if (starts := self._unanswered) is not None and self.time_limit and mode != "load":
+            if len(starts) >= _HANGS_TO_GIVE_UP and monotonic() - starts[_HANGS_TO_GIVE_UP - 1] > self.time_limit:
+                raise ScriptError(f"{self.name}: not called, since it has hung in every call so far.")
+            starts.append(monotonic())
+        has_hung = False
         try:
             self._runtime = self._runtime or self._find_runtime()
-            result = self._runtime.run(self.source, mode, arguments, self.time_limit)
+            return self._runtime.run(self.source, mode, arguments, self.time_limit)
         except ScriptError as error:
-            self._hangs = self._hangs + 1 if isinstance(error, ScriptHung) else 0
+            has_hung = isinstance(error, ScriptHung)
             raise ScriptError(f"{self.name}: {error}") from None
-        self._hangs = 0
-        return result
+        finally:
+            if not has_hung and mode != "load":
+                self._unanswered = None
 
 
 class Transform(Script):
