@@ -13,12 +13,11 @@ import pytest
 from msgspec.structs import replace
 
 from typed_evals.core.faults import describe_error
-from typed_evals.core.loop import in_background
+from typed_evals.core.loop import in_background, is_async
 from typed_evals.core.records import CaseResult, Check
 from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.engine.plan import AnyCase
 from typed_evals.engine.run import DRAIN
-from typed_evals.engine.worker import is_async
 from typed_evals.options import RunOptions
 from typed_evals.pytest_plugin.experiment import Experiment
 from typed_evals.pytest_plugin.marker import EvalItem

@@ -60,7 +60,10 @@ class Receiver(ThreadingHTTPServer):
 
         with self._changed:
             while self._changed.wait_for(is_whole, deadline - monotonic()) and monotonic() < deadline:
-                if not self._changed.wait_for(lambda count=len(spans): len(spans) > count, _QUIET):  # type: ignore[misc]
+                count, quiet_at = len(spans), monotonic() + _QUIET
+                while (left := quiet_at - monotonic()) > 0:
+                    self._changed.wait(left)
+                if len(spans) == count:
                     break
             del self._traces[trace_id]
             return tuple(spans.values()) if is_whole() else None
