@@ -62,6 +62,7 @@ def test_filters_by_an_earlier_run(config, cli, write, source, flag, expected):
     document = json.loads(Path("out.json").read_text())
     for row in document["results"]["results"]:
         del row["name"]
+        row["vars"]["_conversation"] = []
     write("theirs.json", document)
     assert [case.name for case in load_config(**{flag: source}).evaluate_sync().cases] == expected
 
@@ -188,3 +189,23 @@ def test_the_time_limit_of_a_run_leaves_the_rest_unrun(run):
 def test_a_config_runs_from_async_code(config):
     config(tests=[{"vars": {"q": "a"}, "assert": [{"type": "equals", "value": "a"}]}])
     asyncio.run(load_config().evaluate()).assert_passed()
+
+
+def test_an_answer_that_comes_after_the_timeout_is_an_error(write, run):
+    write("app.py", "import time\ndef call_api(*_):\n    time.sleep(0.1)\n    return {'output': 'late'}")
+    (case,) = run(prompts=["p"], providers=["file://app.py"], evaluateOptions={"timeoutMs": 20}).cases
+    assert case.status == "error"
+
+
+def test_a_given_output_needs_no_variables(outputs):
+    assert outputs(tests=[{"providerOutput": "given"}]) == ["given"]
+
+
+def test_references_that_multiply_are_refused(refusal):
+    variables = {f"v{number}": f"{{{{v{number + 1}}}}}" * 100 for number in range(9)}
+    assert "past the limit" in refusal(tests=[{"vars": {"q": "a", **variables, "v9": "x"}}])
+
+
+def test_an_option_that_no_model_knows_is_not_sent(run, model, server):
+    assert run(providers=[model], tests=[{"vars": {"q": "a"}, "options": {"timeout": 120000}}]).summary.passed == 1
+    assert "timeout" not in server.requests[0].body

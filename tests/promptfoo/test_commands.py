@@ -1,6 +1,9 @@
+import itertools
 import json
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -146,7 +149,7 @@ def test_resuming_grades_again_when_a_check_has_changed(write, config, cli, mode
 def test_retrying_errors(write, config, cli):
     write(
         "app.py",
-        "import os\ndef call_api(prompt, *_):\n    return {'output': 'right'} if os.path.exists(prompt) else {'error': 'down'}",
+        "import os\ndef call_api(prompt, *_):\n    return {'output' if os.path.exists(prompt) else 'error': 'right'}",
     )
     write("a", "")
     config(providers=["file://app.py"], tests=answers("a", "b"))
@@ -280,3 +283,24 @@ def test_init_overwrites_nothing(write, cli):
     assert "would be overwritten" in cli("init").err
     assert Path("README.md").read_text() == Path("checks.py").read_text() == "mine"
     assert "Did you mean 'access-roles'" in cli("init", "--example", "acess-roles").err
+
+
+def test_the_judge_that_was_chosen_is_named_first(config, cli, model):
+    config(providers=[model], tests=[{"vars": {"q": "a"}, "assert": [{"type": "llm-rubric", "value": "kind"}]}])
+    done = cli("eval", "-j", 1)
+    assert (done.code, "The judge" in done.err) == (0, True)
+
+
+def test_watching_runs_again_when_a_file_changes(write, config):
+    write("prompt.md", "wrong")
+    config(prompts=["file://prompt.md"], tests=answers("unused"))
+    command = [sys.executable, "-m", "typed_evals", "eval", "--watch", "--no-table", "--no-write"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+        try:
+            runs = []
+            for _ in range(2):
+                runs.append(list(itertools.takewhile(lambda line: not line.startswith("Watching"), watcher.stdout)))
+                write("prompt.md", "right")
+        finally:
+            watcher.kill()
+    assert [lines[0].partition(",")[0] for lines in runs] == ["0 passed", "1 passed"]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from typed_evals.cli.compare import apply_gate
 from typed_evals.cli.eval_flags import add_flags
-from typed_evals.cli.jobs import ConfigJob, DatasetJob, Job
+from typed_evals.cli.jobs import Job
 from typed_evals.core.errors import SetupError, TypedEvalsError
 from typed_evals.gate import FAILED, INCOMPLETE, require_pass_rate
 from typed_evals.options import RunOptions
+from typed_evals.promptfoo.collector import without_collections
 from typed_evals.promptfoo.settings import Settings
-from typed_evals.promptfoo.suite import without_collections
 from typed_evals.render.exports import require_known_suffix
 from typed_evals.render.terminal import show
 from typed_evals.report import EvaluationReport, as_report
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         return watch(arguments, flags)
     with without_collections():
-        job: Job = DatasetJob(arguments, flags) if arguments.task else ConfigJob(arguments, flags)
+        job = _load(arguments, flags)
         gc.freeze()  # What was loaded lasts as long as the process, so no collection need look at it.
     _read_promptfoos_gate(arguments, job.env)
     require_pass_rate(arguments.min_pass_rate)
@@ -44,8 +44,6 @@ def run(arguments: argparse.Namespace) -> int:
     _require_writable(writers, arguments.save, job.files)
     if arguments.save:
         writers[arguments.save] = EvaluationReport.save
-    if job.notices:
-        show(job.notices, sys.stderr)
     if arguments.dry_run:
         return job.dry_run()
     try:
@@ -58,6 +56,16 @@ def run(arguments: argparse.Namespace) -> int:
     is_written = _write(report, writers)
     code = _conclude(report, job, arguments)
     return code if is_written else _COULD_NOT_WRITE
+
+
+def _load(arguments: argparse.Namespace, flags: Settings) -> Job:
+    if arguments.task:
+        from typed_evals.cli.dataset_job import DatasetJob
+
+        return DatasetJob(arguments, flags)
+    from typed_evals.cli.config_job import ConfigJob
+
+    return ConfigJob(arguments, flags)
 
 
 def _settings_of(arguments: argparse.Namespace) -> Settings:

@@ -66,6 +66,7 @@ def _add_dataset_flags(add: Any) -> None:
     add("--task", action="append", metavar="MODULE:FUNCTION", help="repeat it for variants; NAME= before it names one")
     add("--parse", metavar="MODULE:FUNCTION", help="reads what the task returns into the output")
     add("--evaluator", action="append", default=[], metavar="MODULE:NAME", help="one of yours that the file names")
+    add("--stream", action="store_true", help="read JSON Lines case by case, for a file too large to hold")
 
 
 def _add_running_flags(add: Any) -> None:

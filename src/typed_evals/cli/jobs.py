@@ -1,32 +1,15 @@
-"""The two things that `eval` runs, behind one interface: a promptfoo config, and a dataset with its task."""
+"""What `eval` needs of the thing that it runs: a promptfoo config, or a dataset with its task."""
 
 import argparse
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
 
-from typed_evals.core.errors import SetupError
-from typed_evals.core.values import preview, shallow
-from typed_evals.gate import INCOMPLETE
 from typed_evals.options import RunOptions
-from typed_evals.promptfoo.cases.drafts import Draft
-from typed_evals.promptfoo.cases.selection import select
-from typed_evals.promptfoo.environment import exported, read_env_files
-from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.settings import Settings
-from typed_evals.promptfoo.spec import TestSpec
-from typed_evals.promptfoo.suite import Suite
-from typed_evals.render.terminal import Line, show
 from typed_evals.report import EvaluationReport
-from typed_evals.running import run_plan
 
-_MOST_PREVIEWED = 20
-_ONLY_FOR_CONFIGS = (
-    *("prompts", "providers", "tests", "assertions", "model_outputs", "var", "prompt_prefix", "prompt_suffix"),
-    *("extension", "delay", "safe_mode", "filter_prompts", "filter_providers"),
-)
+MOST_PREVIEWED = 20
 
 
 def sources_of(arguments: argparse.Namespace) -> list[str]:
@@ -38,8 +21,6 @@ class Job(ABC):
     env: Mapping[str, str] = {}
     """Where promptfoo's own variables are looked up."""
     files: Collection[Path]
-    notices: Sequence[Line] = ()
-    """To be said before the first call."""
     shows_grid: bool
 
     @abstractmethod
@@ -50,115 +31,3 @@ class Job(ABC):
 
     @abstractmethod
     def dry_run(self) -> int: ...
-
-
-def notices_of(suite: Suite, *, with_unset_env: bool) -> list[Line]:
-    project = suite.config.project
-    warnings = [*suite.warnings, *dict.fromkeys(project.unset_env if with_unset_env else ())]
-    return [*((f"warning: {each}", "yellow") for each in warnings), *((note, "") for note in project.notes)]
-
-
-class ConfigJob(Job):
-    def __init__(self, arguments: argparse.Namespace, flags: Settings) -> None:
-        if arguments.parse or arguments.evaluator:
-            raise SetupError("--parse and --evaluator are for a dataset. Name its --task as well.")
-        self._suite = suite = Suite(sources_of(arguments), flags)
-        self.settings, self.env, self.files = suite.settings, suite.config.project.env, suite.config.project.files
-        self.notices = notices_of(suite, with_unset_env=arguments.dry_run)
-        self.shows_grid = suite.settings.table is not False
-
-    def evaluate(self, options: RunOptions) -> EvaluationReport:
-        return self._suite.evaluate_sync(**options)
-
-    def write(self, report: EvaluationReport, path: str) -> None:
-        self._suite.write_results(report, path)
-
-    def dry_run(self) -> int:
-        from typed_evals.promptfoo.preview import preview_of
-
-        found = preview_of(self._suite, _MOST_PREVIEWED)
-        lines: list[Line] = []
-        for case, column, prompt in found.prompts:
-            said = [f"{each['role']}: {_text(each.get('content'))}" for each in prompt.messages or ()] or [prompt.text]
-            lines += [
-                (f"{case} [{column}]", "bold"),
-                *(("  " + text.replace("\n", "\n  "), "") for text in said),
-                ("", ""),
-            ]
-        if more := found.rendered - len(found.prompts):
-            lines.append((f"Prompts not shown: {more:,}. Use the filters to see them.", "dim"))
-        lines += [
-            (f"ERROR {case} [{column}]: {message}", "yellow")
-            for case, column, message in found.errors[:_MOST_PREVIEWED]
-        ]
-        lines.append((f"Provider calls: {found.providers}", "bold"))
-        if found.judges.calls:
-            lines.append((f"Judge calls, at least: {found.judges}", "bold"))
-        show(
-            [*lines, ("Nothing was called. The cost assumes no cache hits, and replies as long as their limit.", "dim")]
-        )
-        return INCOMPLETE if found.errors else 0
-
-
-def _text(content: Any) -> str:
-    return content if isinstance(content, str) else preview(content, 2000)
-
-
-class DatasetJob(Job):
-    def __init__(self, arguments: argparse.Namespace, flags: Settings) -> None:
-        from typed_evals.cli.loading import load_dataset, load_object, load_tasks
-
-        for name in _ONLY_FOR_CONFIGS:
-            if getattr(flags, name):
-                raise SetupError(f"--{name.replace('_', '-')} is for a promptfoo config, and cannot go with --task.")
-        if len(sources := sources_of(arguments)) != 1:
-            raise SetupError("--task needs one dataset: typed-evals eval cases.yaml --task module:function")
-        self.settings, self.files, self.shows_grid = flags, [Path(sources[0])], bool(flags.table)
-        self._env = {**os.environ, **read_env_files(flags.env_path)}
-        with exported(self._env):
-            dataset = load_dataset(sources[0], arguments.evaluator)
-            self._plan = dataset.plan(load_tasks(arguments.task), arguments.parse and load_object(arguments.parse))
-        if any(getattr(flags, name) for name in Settings.__struct_fields__ if name.startswith("filter_")):
-            self._plan.cases = self._selected(list(self._plan.cases))
-
-    def _selected(self, cases: list[Any]) -> list[Any]:
-        from typed_evals.promptfoo.cases.earlier import EarlierResults
-
-        where, earlier = Where("The dataset"), EarlierResults(self.settings)
-        drafts = [
-            Draft(case.name, TestSpec(where, description=case.name, metadata=fields if type(fields) is dict else {}))
-            for case in cases
-            for fields in [shallow(case.metadata)]
-        ]
-        chosen = {
-            draft.name for draft in select(drafts, self.settings, earlier.holds if self.settings.looks_back else None)
-        }
-        return [case for case in cases if case.name in chosen]
-
-    def evaluate(self, options: RunOptions) -> EvaluationReport:
-        settings = self.settings
-        given: dict[str, Any] = {
-            "name": settings.description,
-            "max_concurrency": settings.max_concurrency,
-            "repeat": settings.repeat,
-            "task_timeout": settings.timeout_ms and settings.timeout_ms / 1000,
-            "judge": settings.grader,
-            "cache": settings.cache,
-            "store": settings.write,
-            "progress": settings.progress_bar,
-            "metadata": settings.tags,
-        }
-        chosen: Any = {name: value for name, value in given.items() if value is not None}
-        with exported(self._env):
-            return run_plan(self._plan, **chosen | options)
-
-    def write(self, report: EvaluationReport, path: str) -> None:
-        report.export(path)
-
-    def dry_run(self) -> int:
-        cases, variants = list(self._plan.cases), list(self._plan.variants)
-        lines = [(f"{case.name}: {preview(case.inputs, 200)}", "") for case in cases[:_MOST_PREVIEWED]]
-        calls = len(cases) * len(variants) * (self.settings.repeat or 1)
-        lines += [("", ""), (f"Task calls: {calls:,} ({', '.join(variants)}, on {len(cases):,} cases)", "bold")]
-        show([*lines, ("Nothing was called. What a task sends, and so its cost, is known only by running it.", "dim")])
-        return 0

@@ -57,7 +57,7 @@ def load_tasks(references: Sequence[str]) -> dict[str, Any]:
     return tasks
 
 
-def load_dataset(source: str, evaluators: Sequence[str]) -> Dataset:
+def load_dataset(source: str, evaluators: Sequence[str], *, stream: bool) -> Dataset:
     """A file, or a `Dataset` in the user's code, which is how it gets its types."""
     if Path(source).exists() or not source.rpartition(":")[2].isidentifier() or ":" not in source:
         from typed_evals.evaluators.analyses import ReportEvaluator
@@ -65,7 +65,9 @@ def load_dataset(source: str, evaluators: Sequence[str]) -> Dataset:
         custom = list(map(load_object, evaluators))
         of_reports = [each for each in custom if isinstance(each, type) and issubclass(each, ReportEvaluator)]
         of_cases = [each for each in custom if each not in of_reports]
-        return Dataset.from_file(source, custom_evaluator_types=of_cases, custom_report_evaluator_types=of_reports)
+        return Dataset.from_file(
+            source, stream=stream, custom_evaluator_types=of_cases, custom_report_evaluator_types=of_reports
+        )
     dataset = load_object(source)
     if not isinstance(dataset, Dataset):
         raise SetupError(f"{source} is not a Dataset, but {type(dataset).__name__}.")

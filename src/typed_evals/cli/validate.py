@@ -1,11 +1,10 @@
 """`typed-evals validate`: check a config or a dataset. None of its code is run, and nothing is called."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from typed_evals.cli.eval_flags import add_sources
-from typed_evals.cli.jobs import notices_of, sources_of
+from typed_evals.cli.jobs import sources_of
 from typed_evals.files.documents import Document
 from typed_evals.files.source import file_text, format_of
 from typed_evals.promptfoo.project import DATA_SUFFIXES, split_script
@@ -49,8 +48,7 @@ def _check_dataset(source: str) -> str:
 
 def _check_config(sources: list[str], env_files: list[str] | None) -> str:
     suite = Suite(sources, Settings(env_path=env_files or []), runs_code=False)
-    if notices := notices_of(suite, with_unset_env=True):
-        show(notices, sys.stderr)
+    suite.announce()
     columns = suite.layout.columns
     prompts, providers = len({id(each.prompt) for each in columns}), len({id(each.entry) for each in columns})
     summary = f"The config is valid. Prompts: {prompts}, providers: {providers}, tests: {len(suite.layout.tests):,}."

@@ -97,7 +97,12 @@ class Column:
         handling, prompt, variables = test.handling, self.prompt, test.spec.variables
         if late or handling.variable_scripts or test.spec.late_variables:
             variables = self._variables(test, late)
-        rendered = prompt.render(variables, self._as_known_to_prompts, self._shared.project.templates)
+        try:
+            rendered = prompt.render(variables, self._as_known_to_prompts, self._shared.project.templates)
+        except TemplateError:
+            if handling.output is None:
+                raise
+            rendered = Rendered(prompt.raw)  # Nothing is sent, so the test need not define the prompt's variables.
         if handling.prefix or handling.suffix:
             prefix, suffix = (each.render(variables) if each else "" for each in (handling.prefix, handling.suffix))
             rendered = with_affixes(rendered, prefix, suffix)
@@ -178,6 +183,9 @@ class Column:
             recorder.add_call(_as_model_call(call.target.provider.id, response, latency), call.started, ended)
         fields = msgspec.to_builtins(msgspec.structs.replace(response, output=None, others=None), enc_hook=str)
         recorder.attributes["response"] = (response.others or {}) | fields if response.others else fields
+        if latency > (timeout := self._shared.project.timeout) and reported is None:
+            recorder.attributes["provider_output"] = response.output
+            raise ProviderError(f"{call.target.provider.id} gave no answer within {timeout:g} s.")
         if response.output is None:
             raise ProviderError(f"{call.target.provider.id} gave no output.")
         return response

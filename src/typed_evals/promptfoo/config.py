@@ -139,7 +139,8 @@ def _read_settings(config: Config) -> None:
         for options, where in config.section(key):
             check_keys(project, expect(options, dict, where, "a mapping"), where, allowed)
             settings = read_settings(project, options, where).over(settings)
-    config.settings = _from_here(config.settings).over(settings)
+    flags = config.settings if project.folder == Path.cwd() else _from_here(config.settings)
+    config.settings = flags.over(settings)
     project.safe_mode = bool(config.settings.safe_mode)
     if config.settings.timeout_ms:
         project.timeout = config.settings.timeout_ms / 1000

@@ -113,6 +113,7 @@ TEST = Keys(
     {
         **_meant("assert", _ASSERT_SPELLINGS),
         **_meant("vars", "variables"),
+        **dict.fromkeys(("file", "include"), "A file of tests is listed as `- file://tests.yaml`."),
         **_under("options", f"{_OPTIONS} {_SWITCHES}"),
     },
 )

@@ -151,7 +151,8 @@ def _require_variables(column: Column) -> None:
     required = frozenset[str]().union(*(template.required for template in templates)) - {CONVERSATION}
     for test in column.tests:
         handling, spec = test.handling, test.spec
-        if required <= spec.variables.keys() and not (handling.prefix or handling.suffix):
+        is_plain = required <= spec.variables.keys() and not (handling.prefix or handling.suffix)
+        if is_plain or handling.output is not None:
             continue
         known = None if spec.known_names is None else {CONVERSATION, *spec.variables, *(spec.late_variables or ())}
         try:

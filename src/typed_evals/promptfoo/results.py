@@ -27,6 +27,7 @@ from typed_evals.report import EvaluationReport
 SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 _FAILURE_REASONS = {"passed": 0, "failed": 1}
 _COULD_NOT_TELL = 2
+_NO_TOKENS = {"prompt": 0, "completion": 0, "cached": 0, "total": 0}
 _SECRET_ENDINGS = ("apikey", "authorization", "password", "secret", "token", "secretaccesskey", "cookie")
 
 
@@ -76,6 +77,7 @@ class Results:
             "testPassCount": passed,
             "testFailCount": failed,
             "testErrorCount": totals.statuses.total() - passed - failed,
+            "testCacheHitCount": totals.usage.cache_hits,
             "assertPassCount": totals.assertions_passed,
             "assertFailCount": totals.assertions_failed,
             "totalLatencyMs": round(totals.seconds * 1000),
@@ -154,7 +156,7 @@ def describe_result(
         "error": reason,
         "latencyMs": round(result.duration * 1000),
         "cost": response.get("cost") or 0,
-        "tokenUsage": response.get("tokenUsage") or {},
+        "tokenUsage": _NO_TOKENS | (response.get("tokenUsage") or {}),
         "provider": {"id": column.entry.id, "label": column.entry.label or ""},
         "prompt": {"raw": prompt_of(result), "label": column.prompt.label},
         "vars": variables_of(result),
@@ -174,7 +176,7 @@ def describe_result(
         row["gradingResult"] = {
             "pass": is_passed,
             "score": score,
-            "reason": reason or "All assertions passed",
+            "reason": reason or (result.checks[0].reason if "threshold" in test else None) or "All assertions passed",
             "namedScores": scores,
             "componentResults": component_results(result.checks),
         }

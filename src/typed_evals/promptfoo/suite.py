@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import gc
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +18,7 @@ from typed_evals.engine.plan import Plan
 from typed_evals.files.source import StrPath
 from typed_evals.options import RunOptions
 from typed_evals.promptfoo.checks import compile_cases
+from typed_evals.promptfoo.collector import without_collections
 from typed_evals.promptfoo.config import read_config
 from typed_evals.promptfoo.definition import Definition, read_definition
 from typed_evals.promptfoo.derived import read_derived_metrics
@@ -26,6 +27,7 @@ from typed_evals.promptfoo.layout import Layout, lay_out
 from typed_evals.promptfoo.results import SUFFIXES, Results
 from typed_evals.promptfoo.settings import Settings
 from typed_evals.promptfoo.totals import derived_analyses
+from typed_evals.render.terminal import show
 from typed_evals.report import EvaluationReport
 from typed_evals.running import Interrupted, run_plan, run_plan_async
 
@@ -70,6 +72,13 @@ class Suite:
     @property
     def skipped_generators(self) -> bool:
         return self._definition.reader.skipped_generators
+
+    def announce(self) -> None:
+        """Print the warnings, and the notes that are due before the first call, such as which judge was chosen."""
+        project = self.config.project
+        warnings = [(f"warning: {each}", "yellow") for each in (*self.warnings, *dict.fromkeys(project.unset_env))]
+        if lines := [*warnings, *((note, "") for note in project.notes)]:
+            show(lines, sys.stderr)
 
     def _read_hooks(self) -> Hooks | None:
         if not any(value for value, _ in self.config.section("extensions")):
@@ -132,6 +141,7 @@ class Suite:
                     self._compile(definition, awaits_hook=False)
                 if project.unset_env:
                     raise SetupError("\n".join(dict.fromkeys(project.unset_env)))
+                self.announce()
                 yield reports
             except Interrupted as interrupted:
                 reports.append(interrupted.report)
@@ -181,15 +191,3 @@ class Suite:
 def _unchecked_note(layout: Layout) -> list[str]:
     count = sum(not test.spec.assertions for test in layout.tests)
     return [f"{count:,} of {len(layout.tests):,} tests have no assertions, so any output passes them."] * bool(count)
-
-
-@contextmanager
-def without_collections() -> Iterator[None]:
-    """Loading makes many objects and frees few, and the collector would scan them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -9,6 +9,7 @@ import msgspec
 from typed_evals.core.encoding import canonical
 from typed_evals.files.source import reading
 from typed_evals.promptfoo.cases.drafts import Draft
+from typed_evals.promptfoo.project import is_file_reference
 from typed_evals.promptfoo.settings import Settings
 from typed_evals.report import as_report
 
@@ -35,7 +36,7 @@ class EarlierResults:
 
     def __init__(self, settings: Settings) -> None:
         self._names: set[str] = set()
-        self._variables: set[bytes] = set()
+        self._variables: dict[tuple[str, ...], set[bytes]] = {}
         for source, wanted in (
             (settings.filter_failing, ("failed", "error")),
             (settings.filter_failing_only, ("failed",)),
@@ -45,10 +46,19 @@ class EarlierResults:
                 if status in wanted and name:
                     self._names.add(name.partition(" (repeat ")[0])
                 elif status in wanted:
-                    self._variables.add(canonical({key: value for key, value in variables.items() if key[:1] != "_"}))
+                    self._add(variables)
+
+    def _add(self, variables: dict[str, Any]) -> None:
+        """promptfoo records a variable from a file as its path, and adds some of its own."""
+        keys = tuple(key for key, value in variables.items() if key[:1] != "_" and not is_file_reference(value))
+        values = [each.removesuffix("\n") if isinstance(each, str) else each for each in map(variables.get, keys)]
+        self._variables.setdefault(keys, set()).add(canonical(values))
 
     def holds(self, case: Draft) -> bool:
-        return case.name in self._names or bool(self._variables and canonical(case.spec.variables) in self._variables)
+        own = case.spec.variables
+        return case.name in self._names or any(
+            canonical([own.get(key) for key in keys]) in values for keys, values in self._variables.items()
+        )
 
 
 def _outcomes(source: str) -> Iterator[tuple[str, str | None, dict[str, Any]]]:

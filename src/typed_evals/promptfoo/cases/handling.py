@@ -62,13 +62,15 @@ def target_of(project: Project, entry: ProviderEntry) -> Target:
 
 
 def handling_of(project: Project, spec: TestSpec) -> Handling:
-    """Tests that have only their defaults' options share one."""
+    """Tests that have only what their defaults give them share one."""
     scripted = {name: spec.variables[name] for name in spec.scripted}
-    if scripted or spec.provider or spec.provider_output is not None:
+    if spec.provider_output is not None:
         return _handling(project, spec, scripted)
-    if not spec.options:
+    if not (spec.options or spec.provider or scripted):
         return ORDINARY
-    return project.shared(("handling", id(spec.options)), lambda: (spec.options, _handling(project, spec, {})))[1]
+    # The spec is kept, so that these ids cannot be used again.
+    key = (Handling, id(spec.options or None), id(spec.provider), *scripted.items())
+    return project.shared(key, lambda: (spec, _handling(project, spec, scripted)))[1]
 
 
 def _handling(project: Project, spec: TestSpec, scripted: dict[str, str]) -> Handling:

@@ -14,6 +14,8 @@ from typed_evals.promptfoo.spec import TestSpec
 from typed_evals.promptfoo.templating import to_js_json
 
 MAX_COMBINATIONS = 1_000_000
+MAX_REFERRED = 50_000_000
+"""Characters that references to other variables may add to one value."""
 _IMAGES = {"jpg": "jpeg", "svg": "svg+xml", "ico": "x-icon", "tif": "tiff"} | {
     name: name for name in ("jpeg", "png", "gif", "webp", "bmp", "tiff", "avif", "heic")
 }
@@ -87,13 +89,18 @@ def loaded(project: Project, variables: dict[str, Any], where: Where, late: froz
     def fill(name: str) -> None:
         waiting.remove(name)
         text = values[name]
-        for other in project.templates.referred_to(text):
+        others = project.templates.referred_to(text)
+        for other in others:
             if other in waiting:
                 fill(other)
             elif other == "env" and text is variables[name] and "env" not in values:
                 project.warn(
                     where / name, "`{{ env.NAME }}` stays as text in a variable. Write it in the prompt instead."
                 )
+        if sum(len(ready[other]) for other in others if isinstance(ready.get(other), str)) > MAX_REFERRED:
+            raise (where / name).error(
+                f"The references in {name!r} expand past the limit of {MAX_REFERRED:,} characters."
+            )
         values[name] = project.templates.fill_references(text, ready)
         if name not in late:
             ready[name] = values[name]

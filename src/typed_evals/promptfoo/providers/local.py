@@ -31,8 +31,10 @@ class Echo(Provider):
 
 
 class _UsersProvider(Provider):
-    def __init__(self, project: Project, entry: ProviderEntry) -> None:
-        self.id, self.config = entry.id, project.with_files(entry.config, entry.where / "config", if_present=True)
+    def __init__(self, project: Project, entry: ProviderEntry, *, loads_files: bool = False) -> None:
+        self.id, self.config = entry.id, entry.config
+        if loads_files:
+            self.config = project.with_files(entry.config, entry.where / "config", if_present=True)
         label = {"label": entry.label} if entry.label else {}
         self._options = {"id": entry.id, **label, "config": {**self.config, "basePath": str(project.folder)}}
 
@@ -52,8 +54,9 @@ class ScriptProvider(_UsersProvider):
     def __init__(self, project: Project, entry: ProviderEntry, reference: str) -> None:
         from typed_evals.promptfoo.scripts import load_script
 
-        super().__init__(project, entry)
         self._takes_options = not is_javascript(reference)
+        # promptfoo hands JavaScript and programs a `file://` as it was written, so they read it themselves.
+        super().__init__(project, entry, loads_files=self._takes_options)
         self._script = load_script(
             project,
             reference,

@@ -1,0 +1,4 @@
+type: object
+required: [total]
+properties:
+  total: { type: number }

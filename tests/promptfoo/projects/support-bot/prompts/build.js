@@ -1,0 +1,1 @@
+module.exports.terse = async ({ vars, provider }) => `[${provider.label}] ${vars.question}`;

@@ -1,0 +1,7 @@
+- role: system
+  content: |
+    You work for {{ env.SHOP }}.
+    {{ policy }}
+    {% if tier %}The customer is {{ tier | upper }}.{% endif %}
+- role: user
+  content: "{{ question }}"
