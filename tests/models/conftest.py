@@ -1,4 +1,9 @@
+import shutil
+import ssl
+import subprocess
+
 import pytest
+from support.model_server import ModelServer
 
 from typed_evals import Case, Dataset
 from typed_evals.evaluators import EqualsExpected
@@ -19,3 +24,18 @@ def run():
         return dataset.evaluate_sync(task, **{"store": False, "progress": False, **options})
 
     return evaluate
+
+
+@pytest.fixture
+def secure(monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"):
+        monkeypatch.delenv(name, raising=False)
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem"
+    command = f"openssl req -x509 {key} -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    with ModelServer(tls=context) as started:
+        yield started

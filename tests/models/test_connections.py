@@ -3,9 +3,7 @@ import gzip
 import json
 import multiprocessing
 import pickle
-import shutil
-import ssl
-import subprocess
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import httpx
@@ -89,21 +87,6 @@ def test_a_compressed_reply(server, run, monkeypatch, through_proxy):
     assert run(server.model().task()).cases[0].output == "a"
 
 
-@pytest.fixture
-def secure(monkeypatch):
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"):
-        monkeypatch.delenv(name, raising=False)
-    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem"
-    command = f"openssl req -x509 {key} -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain("cert.pem", "key.pem")
-    with ModelServer(tls=context) as started:
-        yield started
-
-
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"])
 def test_a_certificate_is_trusted_only_when_a_variable_names_it(secure, run, monkeypatch, tmp_path, variable):
     (case,) = run(secure.model().task()).cases
@@ -116,3 +99,12 @@ def test_a_missing_certificate_file_is_named(secure, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", "nowhere.pem")
     with pytest.raises(SetupError, match=r"SSL_CERT_FILE names nowhere\.pem"):
         secure.model().complete_sync("q")
+
+
+def test_setting_up_is_no_part_of_a_duration(server, run, monkeypatch):
+    from typed_evals.models import endpoint
+
+    open_transport, model = endpoint.open_transport, server.model()
+    monkeypatch.setattr(endpoint, "open_transport", lambda *given: time.sleep(1) or open_transport(*given))
+    report = run(lambda text: model.complete_sync(text).text, 8)
+    assert report.summary.passed == 8 and all(case.duration < 0.9 for case in report.cases)

@@ -204,3 +204,22 @@ def test_an_endless_reply_is_cut_off(server, monkeypatch):
     with pytest.raises(ProviderError, match="larger than"):
         server.model().complete_sync("q" * 2000)
     assert len(server.requests) == 1
+
+
+def test_a_pause_that_outlasts_the_deadline_is_not_waited_for(server, run):
+    server.script(Reply(status=429, headers={"Retry-After": "100"}))
+    report = run(server.model(deadline=50).task(), 2, max_concurrency=1)
+    assert [case.error.source for case in report.cases] == ["provider"] * 2 and len(server.requests) == 1
+
+
+@pytest.mark.parametrize("cut", [b"\\ud83d", b"\xf0\x9f"])
+def test_a_reply_cut_within_a_character_is_kept(server, run, cut):
+    server.script(Reply(body=b'{"choices": [{"message": {"content": "a%s"}, "finish_reason": "length"}]}' % cut))
+    (case,) = run(server.model().task(), store=True, cache=True).cases
+    assert (case.status, case.output[0], case.truncated) == ("failed", "a", True)
+    assert server.model().complete_sync(case.output).text == case.output
+
+
+def test_a_response_that_fills_its_limit_is_truncated_whatever_the_server_says(server):
+    model = server.model("openai:responses:x")
+    assert [model.complete_sync("q", max_tokens=limit).truncated for limit in (5, 6)] == [True, False]

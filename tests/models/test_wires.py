@@ -22,7 +22,7 @@ class Rating(BaseModel):
     ("model_id", "path", "auth", "body"),
     [
         (CHAT, "/p/chat/completions", "authorization", {"model": "gpt-4.1", "messages": USER}),
-        (RESPONSES, "/p/responses", "authorization", {"model": "gpt-4.1", "input": USER, "store": False}),
+        (RESPONSES, "/p/responses", "authorization", {"model": "gpt-4.1", "input": "Привет", "store": False}),
         ("openai:completion:m", "/p/completions", "authorization", {"model": "m", "prompt": "Привет"}),
         (CLAUDE, "/p/v1/messages", "x-api-key", {"model": "claude-sonnet-4-5", "max_tokens": 4096, "messages": USER}),
         (

@@ -44,7 +44,7 @@ def is_secret_name(name: str) -> bool:
 def split_url(url: Any) -> SplitResult:
     """Raises `SetupError` unless it is a web address."""
     try:
-        parts = urlsplit(url.strip())
+        parts: SplitResult = urlsplit(url.strip())
         is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in parts.netloc
     except (ValueError, AttributeError):
         is_usable = False

@@ -6,6 +6,7 @@ import hashlib
 import os
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,10 +55,10 @@ class Entry(NamedTuple):
     body: bytes
 
 
-def request_key(address: Address, body: bytes, repeat: int) -> bytes:
-    """A new key for the same endpoint does not change the answers, so keys are left out."""
+def request_key(address: Address, body: bytes, repeat: int, optional: Iterable[str]) -> bytes:
+    """API keys are left out, as they change no answer. What was optional counts, as it may not have been sent."""
     headers = sorted(item for item in address.headers.items() if not is_secret_name(item[0]))
-    return hashlib.sha256(repr((address.url, headers, repeat)).encode() + body).digest()
+    return hashlib.sha256(repr((address.url, headers, repeat, sorted(set(optional)))).encode() + body).digest()
 
 
 class OpenCache:
@@ -75,12 +76,11 @@ class OpenCache:
         given = scope.cache
         if given is None or given is False:
             return None
-        if not isinstance(given, bool | str | os.PathLike | ResponseCache):
+        if given is True or isinstance(given, str | os.PathLike):
+            return scope.shared("cache", lambda: cls(ResponseCache() if given is True else ResponseCache(given), scope))
+        if not isinstance(given, ResponseCache):
             raise SetupError(f"`cache` is True, a folder or a `ResponseCache`, not {given!r}.")
-        cache = (
-            given if isinstance(given, ResponseCache) else ResponseCache() if given is True else ResponseCache(given)
-        )
-        return scope.shared("cache", lambda: cls(cache, scope))
+        return scope.shared("cache", lambda: cls(given, scope))
 
     def get(self, key: bytes) -> Entry | None:
         query = "SELECT latency, cost, body FROM replies WHERE key = ? AND kept_at > ?"

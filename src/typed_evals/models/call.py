@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 
 import httpx
-import jiter
 import msgspec
 from msgspec.structs import replace
 
 from typed_evals.core.errors import ProviderError, SetupError
-from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import ModelCall, Usage
-from typed_evals.core.scope import Recorder
 from typed_evals.core.secrets import known_secrets, scrub_data
 from typed_evals.core.values import encodable
 from typed_evals.models.budget import Charge
 from typed_evals.models.cache import Entry, OpenCache, request_key
 from typed_evals.models.completion import Completion
 from typed_evals.models.endpoint import Endpoint, Exchange
-from typed_evals.models.faults import Fault, error_in, fault_of, unreadable
+from typed_evals.models.faults import Fault, error_in, fault_of, json_of, unreadable
+from typed_evals.models.hosting import Caller
 from typed_evals.models.messages import Message
 from typed_evals.models.target import Target
 
@@ -33,24 +32,24 @@ class Call:
     def __init__(
         self,
         target: Target,
-        recorder: Recorder | None,
+        caller: Caller,
         messages: list[Message],
         settings: Mapping[str, Any],
         accept: Callable[[Completion], bool] | None,
     ) -> None:
-        self._target, self._recorder, self._messages = target, recorder, messages
+        self._recorder, self._loop, self._started = caller
+        self._target, self._messages = target, messages
         self._settings, self._accept = settings, accept
         self._exchange: Exchange | None = None
         self._charge: Charge | None = None
         self._reply = b""
         self.record: ModelCall | None = None
 
-    async def make(self, loop: EventLoop, started: float) -> Completion:
-        """On `loop`. `started` is when the caller began to wait."""
+    async def make(self) -> Completion:
         recorder = self._recorder
         try:
             cache = OpenCache.of(recorder.scope) if recorder else None
-            done = await (self._ask(loop) if cache is None else self._ask_cache_first(cache, loop))
+            done = await (self._ask() if cache is None else self._ask_cache_first(cache))
             self.record = ModelCall(
                 *(done.model, done.usage, done.latency, done.finish_reason, done.truncated, done.cached, False),
                 *(done.tool_calls, done.reasoning),
@@ -60,11 +59,12 @@ class Call:
             if self.record is None and self._exchange is not None and self._exchange.requests:
                 self.record = ModelCall(self._target.id.name, Usage(self._exchange.requests), failed=True)
             if recorder is not None and self.record is not None:
-                recorder.add_call(self.record, started, perf_counter())
+                recorder.add_call(self.record, self._started, perf_counter())
 
-    async def _ask_cache_first(self, cache: OpenCache, loop: EventLoop) -> Completion:
+    async def _ask_cache_first(self, cache: OpenCache) -> Completion:
         assert self._recorder is not None
-        request = request_key(self._target.address, _encode(self._body(self._settings)), self._recorder.repeat)
+        body, optional = _encode(self._body(self._settings)), self._settings.get("optional", ())
+        request = request_key(self._target.address, body, self._recorder.repeat, optional)
         # A case that asks the same thing twice wants two samples.
         taken, sample = self._recorder.cache_keys, 0
         while (key := request + str(sample).encode()) in taken:
@@ -74,7 +74,7 @@ class Call:
         try:
             if (entry := cache.get(key)) and (hit := self._from_entry(entry)) and (is_kept := self._is_accepted(hit)):
                 return hit
-            done = await self._ask(loop)
+            done = await self._ask()
             if (is_kept := self._is_accepted(done)) and not _holds_secret(self._reply, done.raw):
                 cache.put(key, Entry(done.latency, done.usage.cost, self._reply))
             return done
@@ -93,9 +93,9 @@ class Call:
         usage = replace(done.usage, cost=entry.cost, unpriced=int(entry.cost is None))
         return replace(done, usage=usage, latency=entry.latency, cached=True)
 
-    async def _ask(self, loop: EventLoop) -> Completion:
+    async def _ask(self) -> Completion:
         target, recorder, options = self._target, self._recorder, self._target.options
-        endpoint = Endpoint.on(loop, target.address, recorder, options.get("transport"))
+        endpoint = Endpoint.on(self._loop, target.address, recorder, options.get("transport"))
         exchange = self._exchange = Exchange(endpoint, target.policy, recorder, target.id.name)
         optional = self._settings.get("optional", ())
         refused = endpoint.refused_settings.setdefault(target.id.name, set()) if optional else set()
@@ -105,7 +105,7 @@ class Call:
             }
             body = self._body(settings)
             if recorder is not None and recorder.scope.budget is not None:
-                has_output, may_wait = not target.wire.is_embedding, loop is recorder.scope.loop
+                has_output, may_wait = not target.wire.is_embedding, self._loop is recorder.scope.loop
                 self._charge = Charge(
                     recorder, target.label, target.price, body, has_output=has_output, may_wait=may_wait
                 )
@@ -144,10 +144,7 @@ class Call:
 
     def _parse(self, response: httpx.Response) -> Completion:
         wire, name = self._target.wire, self._target.id.name
-        try:
-            reply = jiter.from_json(response.content)
-        except ValueError:
-            reply = None
+        reply = json_of(response)
         if (error := error_in(reply)) or not response.is_success:
             # Azure reports a blocked prompt as an error, where others give a reply.
             if response.status_code == 400 and isinstance(error, dict) and error.get("code") == "content_filter":
@@ -160,6 +157,8 @@ class Call:
             raise unreadable(response, f"a reply of {wire.title}") from None
         if wire.is_embedding and len(done.vectors) != len(self._messages):
             raise Fault(f"gave {len(done.vectors)} embeddings for {len(self._messages)} texts", is_billed=True)
+        if wire.may_hide_truncation and done.usage.output_tokens == self._settings.get("max_tokens", -1):
+            done = replace(done, finish_reason="length") if done.finish_reason == "stop" else done
         return replace(done, raw=reply, model=done.model or name)
 
 
@@ -167,8 +166,6 @@ def _encode(body: dict[str, Any]) -> bytes:
     try:
         return msgspec.json.encode(body)
     except UnicodeEncodeError:
-        import json
-
         return encodable(json.dumps(body, ensure_ascii=False)).encode()
     except TypeError as error:
         raise SetupError(f"The request cannot be written as JSON: {error}") from None

@@ -88,13 +88,14 @@ class Exchange:
     ) -> T:
         """`read` raises `Fault` for a response that is no answer. Raises `ProviderError` or `RunStopped`."""
         endpoint, limiter = self._endpoint, self._endpoint.limiter
-        failures, last = 0, None
+        failures, last, answers = 0, None, endpoint.answers
         while True:
             await self._wait(None, last)
-            await limiter.acquire(is_retry=last is not None)
+            if not limiter.try_acquire():
+                await self._queue(last)
             try:
                 await self._wait(charge, last)
-                era, answers = limiter.era, endpoint.answers
+                era = limiter.era
                 try:
                     answer = await self._request(request, read, charge)
                 except Fault as fault:
@@ -107,7 +108,22 @@ class Exchange:
             finally:
                 limiter.release()
             failures += 1
-            self._plan_retry(last, failures, is_crowded=last.status == 429 and (answers > 0 or endpoint.answers > 0))
+            self._plan_retry(last, failures, is_crowded=last.status == 429 and endpoint.answers > answers)
+
+    def _time_left(self) -> float:
+        """The deadline runs from when the endpoint is first asked, or first holds the call back."""
+        self._give_up_at = self._give_up_at or perf_counter() + self._policy.deadline
+        return self._give_up_at - perf_counter()
+
+    def _run_out_of_time(self, last: Fault | None) -> NoReturn:
+        ending = f"No time is left within the deadline of {self._policy.deadline:g} s."
+        self._fail(last or Fault("is limiting requests", 429), ending)
+
+    async def _queue(self, last: Fault | None) -> None:
+        limiter = self._endpoint.limiter
+        with anyio.move_on_after(self._time_left() if last or limiter.is_narrowed else None):
+            return await limiter.wait_for_permit(is_retry=last is not None)
+        self._run_out_of_time(last)
 
     async def _wait(self, charge: Charge | None, last: Fault | None) -> None:
         """Until this call's back-off and the endpoint's pause are over, and the budget has room."""
@@ -117,12 +133,11 @@ class Exchange:
                 recorder.refuse("interrupted")
             if recorder is not None and (reason := endpoint.stopped.get(None) or endpoint.stopped.get(self._name)):
                 recorder.refuse(reason)
-            now = perf_counter()
-            until = max(self._not_before, endpoint.paused_until, now)
-            if last is not None and until >= self._give_up_at:
-                self._fail(last, f"No time is left for a retry within the deadline of {self._policy.deadline:g} s.")
-            if until > now:
-                await anyio.sleep(min(until - now, _NAP))
+            pause = max(max(self._not_before, endpoint.paused_until) - perf_counter(), 0)
+            if (pause or self._give_up_at) and pause >= self._time_left():
+                self._run_out_of_time(last)
+            if pause:
+                await anyio.sleep(min(pause, _NAP))
             elif charge is None or charge.reserve():
                 return
             else:
@@ -130,8 +145,7 @@ class Exchange:
 
     async def _request(self, request: httpx.Request, read: Callable[[httpx.Response], T], charge: Charge | None) -> T:
         started = perf_counter()
-        self._give_up_at = self._give_up_at or started + self._policy.deadline
-        timeout = min(self._policy.timeout, self._give_up_at - started)
+        timeout = min(self._policy.timeout, self._time_left())
         self.requests += 1
         may_be_billed = True
         try:

@@ -21,6 +21,8 @@ _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|invalid_api_
 _FORBIDDEN = re.compile(r"key|token|permission|authori[sz]|authenticat|access to|country|suspended", re.IGNORECASE)
 _MODERATED = re.compile(r"moderation|flagged|content|guardrail", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+# The log probability of an impossible token is the one number beyond JSON that a reply has a use for.
+_DECODER = json.JSONDecoder(parse_constant={"-Infinity": -math.inf}.get)
 _STATUS_OF_KIND = {
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error", "insufficient_quota"), 429),
     **dict.fromkeys(("server_error", "api_error", "overloaded_error"), 500),
@@ -42,6 +44,14 @@ class Fault(Exception):
     is_billed: bool = False
     """The model may have done its work, so a budget must count it."""
     is_unreachable: bool = False
+
+
+def json_of(response: httpx.Response) -> Any:
+    """`None` if it is not JSON. A reply that was cut within a character is still read."""
+    try:
+        return _DECODER.decode(response.content.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def error_in(reply: Any) -> Any:
@@ -85,10 +95,10 @@ def _without_markup(text: str) -> str:
 
 def _status_within(error: Any) -> int:
     """Relays put the real status in the body of a 200."""
-    for code in (error.get(key) for key in ("code", "status", "type")) if isinstance(error, dict) else ():
-        if str(code).isdecimal() and 400 <= int(code) < 600:
+    for code in (str(error.get(key)) for key in ("code", "status", "type")) if isinstance(error, dict) else ():
+        if code.isdecimal() and 400 <= int(code) < 600:
             return int(code)
-        if str(code) in _STATUS_OF_KIND:
+        if code in _STATUS_OF_KIND:
             return _STATUS_OF_KIND[code]
     return 200
 

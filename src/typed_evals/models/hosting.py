@@ -1,13 +1,14 @@
-"""Chooses the event loop on which a request is made. A run's connections and limits all live on the run's loop."""
+"""Takes a call to the event loop on which it is made. A run's connections and limits all live on the run's loop."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
 
 from typed_evals.core.loop import EventLoop
-from typed_evals.core.scope import Recorder
+from typed_evals.core.scope import Recorder, current_recorder
 
 T = TypeVar("T")
 
@@ -15,19 +16,34 @@ _outside_runs: dict[int, EventLoop] = {}
 """By process id, since a forked child has none of its parent's threads."""
 
 
-def loop_of(recorder: Recorder | None) -> EventLoop:
-    if recorder is not None:
-        return recorder.scope.loop
-    return _outside_runs.get(os.getpid()) or _outside_runs.setdefault(os.getpid(), EventLoop())
+class Caller(NamedTuple):
+    recorder: Recorder | None
+    """`None` outside a run."""
+    loop: EventLoop
+    started: float
+    """When it began to wait. All from then on but the request itself, set-up too, is left out of a task's duration."""
+
+    @classmethod
+    def here(cls) -> Caller:
+        if (recorder := current_recorder.get()) is not None:
+            return cls(recorder, recorder.scope.loop, perf_counter())
+        loop = _outside_runs.get(os.getpid()) or _outside_runs.setdefault(os.getpid(), EventLoop())
+        return cls(None, loop, perf_counter())
 
 
-def call_blocking(recorder: Recorder | None, function: Callable[[EventLoop], Awaitable[T]]) -> T:
-    loop = loop_of(recorder)
-    if not loop.is_current:
-        return loop.call(function, loop)
+def on_loop(function: Callable[..., Awaitable[T]], *arguments: Any) -> Awaitable[T]:
+    """`function` is given the `Caller` first."""
+    caller = Caller.here()
+    return caller.loop.run(function, caller, *arguments)
+
+
+def on_loop_blocking(function: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+    caller = Caller.here()
+    if not caller.loop.is_current:
+        return caller.loop.call(function, caller, *arguments)
     # Async code is calling the sync method, and so blocks the very loop that would serve it.
     spare = EventLoop()
     try:
-        return spare.call(function, spare)
+        return spare.call(function, caller._replace(loop=spare), *arguments)
     finally:
         spare.close()

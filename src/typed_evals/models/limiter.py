@@ -16,10 +16,16 @@ class Limiter:
         self.era = 0
         """Counts the times that it has narrowed."""
 
-    async def acquire(self, *, is_retry: bool) -> None:
-        if self._held < int(self._limit) and not self._waiting:
-            self._held += 1
-            return
+    @property
+    def is_narrowed(self) -> bool:
+        return self._limit < self._most
+
+    def try_acquire(self) -> bool:
+        is_free = self._held < int(self._limit) and not self._waiting
+        self._held += is_free
+        return is_free
+
+    async def wait_for_permit(self, *, is_retry: bool) -> None:
         turn = anyio.Event()
         # A retry has a deadline running, so it goes first.
         (self._waiting.appendleft if is_retry else self._waiting.append)(turn)

@@ -8,12 +8,11 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any, Unpack
 
 from typed_evals.core.errors import ProviderError, SetupError
-from typed_evals.core.loop import EventLoop
-from typed_evals.core.scope import Recorder, RunScope, current_recorder
+from typed_evals.core.scope import RunScope
 from typed_evals.core.secrets import register_secret
 from typed_evals.models.cache import OpenCache
 from typed_evals.models.completion import Completion
-from typed_evals.models.hosting import call_blocking, loop_of
+from typed_evals.models.hosting import Caller, on_loop, on_loop_blocking
 from typed_evals.models.messages import Message, Prompt, for_display, to_messages
 from typed_evals.models.prices import Price
 from typed_evals.models.schemas import to_schema
@@ -55,25 +54,19 @@ class Model:
         self, prompt: Prompt, *, accept: Callable[[Completion], bool] | None = None, **settings: Unpack[Settings]
     ) -> Completion:
         """Raises `ProviderError` when there is no answer. A reply that `accept` turns down stays out of the cache."""
-        recorder = current_recorder.get()
-        loop = loop_of(recorder)
-        return await loop.run(self._complete, recorder, prompt, settings, accept, loop)
+        return await on_loop(self._complete, prompt, settings, accept)
 
     def complete_sync(
         self, prompt: Prompt, *, accept: Callable[[Completion], bool] | None = None, **settings: Unpack[Settings]
     ) -> Completion:
-        recorder = current_recorder.get()
-        return call_blocking(recorder, lambda loop: self._complete(recorder, prompt, settings, accept, loop))
+        return on_loop_blocking(self._complete, prompt, settings, accept)
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """One vector for each text."""
-        recorder = current_recorder.get()
-        loop = loop_of(recorder)
-        return await loop.run(self._embed, recorder, texts, loop)
+        return await on_loop(self._embed, texts)
 
     def embed_sync(self, texts: Sequence[str]) -> list[list[float]]:
-        recorder = current_recorder.get()
-        return call_blocking(recorder, lambda loop: self._embed(recorder, texts, loop))
+        return on_loop_blocking(self._embed, texts)
 
     def task(self, template: PromptTemplate = "{{inputs}}", **settings: Unpack[Settings]) -> ModelTask:
         """A task that fills the template with a case's inputs, and returns the model's text."""
@@ -115,11 +108,10 @@ class Model:
 
     async def _complete(
         self,
-        recorder: Recorder | None,
+        caller: Caller,
         prompt: Prompt,
         given: Mapping[str, Any],
         accept: Callable[[Completion], bool] | None,
-        loop: EventLoop,
     ) -> Completion:
         if self.api == "embedding":
             raise SetupError(f"{self.id} makes embeddings. Call `embed`, or name a chat model.")
@@ -130,12 +122,12 @@ class Model:
             merged = {**settings, **given, "optional": optional}
             settings = self._supported({name: value for name, value in merged.items() if value is not None})
         messages = to_messages(prompt, settings.get("system"))
-        if recorder is not None and recorder.prompt is None and not recorder.is_judge:
+        if (recorder := caller.recorder) is not None and recorder.prompt is None and not recorder.is_judge:
             is_plain = isinstance(prompt, str) and len(messages) == 1
             recorder.prompt = prompt if is_plain else list(map(for_display, messages))
-        return await self._call(recorder, messages, settings, accept, loop)
+        return await self._call(caller, messages, settings, accept)
 
-    async def _embed(self, recorder: Recorder | None, texts: Sequence[str], loop: EventLoop) -> list[list[float]]:
+    async def _embed(self, caller: Caller, texts: Sequence[str]) -> list[list[float]]:
         if self.api != "embedding":
             raise SetupError(
                 f"{self.id} makes no embeddings. Name a model like 'openai:embedding:text-embedding-3-small'."
@@ -145,33 +137,32 @@ class Model:
         vectors: list[list[float]] = []
         for start in range(0, len(texts), _TEXTS_A_REQUEST):
             batch = [{"role": "user", "content": text} for text in texts[start : start + _TEXTS_A_REQUEST]]
-            vectors += (await self._call(recorder, batch, self._settings, None, loop)).vectors
+            vectors += (await self._call(caller, batch, self._settings, None)).vectors
+            caller = caller._replace(started=perf_counter())
         return vectors
 
     async def _call(
         self,
-        recorder: Recorder | None,
+        caller: Caller,
         messages: list[Message],
         settings: Mapping[str, Any],
         accept: Callable[[Completion], bool] | None,
-        loop: EventLoop,
     ) -> Completion:
-        started = perf_counter()
         from typed_evals.models.call import Call
 
-        if recorder is None:
-            return await Call(self._new_target(), None, messages, settings, accept).make(loop, started)
+        if (recorder := caller.recorder) is None:
+            return await Call(self._new_target(), caller, messages, settings, accept).make()
         try:
             target = self._target_in(recorder.scope)
         except SetupError as error:
             # The run could not see this model in advance, since it is hidden in the user's code.
             raise ProviderError(str(error)) from None
-        call = Call(target, recorder, messages, settings, accept)
+        call = Call(target, caller, messages, settings, accept)
         if (tracer := recorder.scope.tracer) is None:
-            return await call.make(loop, started)
+            return await call.make()
         operation = "embeddings" if self.api == "embedding" else "chat"
         with tracer.model_call(operation, self.vendor, self.name, list(map(for_display, messages))) as report:
-            completion = await call.make(loop, started)
+            completion = await call.make()
             assert call.record is not None
             report(call.record, completion.text)
             return completion

@@ -39,4 +39,4 @@ class Target:
         if completion.usage.cost is not None and "price" not in self.options:
             return completion.usage.cost
         price = self.price if completion.model == self.id.name else price_of(self.id, self.options, completion.model)
-        return price and price.of(completion.usage, completion.cache_write_tokens)
+        return price.of(completion.usage, completion.cache_write_tokens) if price else None

@@ -39,7 +39,8 @@ class Template:
 
     def __call__(self, inputs: Any) -> Prompt:
         if isinstance(self._source, str):
-            return self._content(self._source, inputs)
+            prompt: Prompt = self._content(self._source, inputs)
+            return prompt
         return [{**message, "content": self._content(message.get("content"), inputs)} for message in self._source]
 
     def _content(self, content: Any, inputs: Any) -> Any:

@@ -107,7 +107,7 @@ class _Reqwest(httpx.AsyncBaseTransport):
             await anyio.lowlevel.checkpoint_if_cancelled()
             raise
         except exceptions.PyreqwestError as error:
-            causes = (error.details or {}).get("causes") or [{"message": error.message}]
+            causes = (getattr(error, "details", None) or {}).get("causes") or [{"message": error.message}]
             is_unsent = isinstance(error, exceptions.ConnectError | exceptions.ConnectTimeoutError)
             raise (httpx.ConnectError if is_unsent else httpx.ReadError)(causes[-1]["message"]) from None
 

@@ -9,14 +9,12 @@ from typing import Any, TypeVar
 from urllib.parse import SplitResult
 
 import httpx
-import jiter
 
 from typed_evals.core.errors import SetupError
-from typed_evals.core.scope import current_recorder
 from typed_evals.models.address import Address, checked_headers, origin_of, split_url
 from typed_evals.models.endpoint import Endpoint, Exchange
-from typed_evals.models.faults import fault_of, unreadable
-from typed_evals.models.hosting import loop_of
+from typed_evals.models.faults import fault_of, json_of, unreadable
+from typed_evals.models.hosting import Caller, on_loop
 from typed_evals.models.settings import Policy
 
 T = TypeVar("T")
@@ -32,27 +30,22 @@ async def fetch(
     tls: ssl.SSLContext | None = None,
 ) -> tuple[T, float]:
     """What `read` made of the response, and the seconds that its request took. `read` raises `Fault` to refuse one."""
-    recorder = current_recorder.get()
-    loop = loop_of(recorder)
     parts, target, address = _parse(url)
     request = httpx.Request(method, target, headers=checked_headers(headers, parts), content=content)
 
-    async def send() -> tuple[T, float]:
+    async def send(caller: Caller) -> tuple[T, float]:
+        recorder, loop, _ = caller
         exchange = Exchange(Endpoint.on(loop, address, recorder, tls), policy or Policy(), recorder, "")
         return await exchange.send(request, read), exchange.latency
 
-    return await loop.run(send)
+    return await on_loop(send)
 
 
 def read_object(response: httpx.Response) -> dict[str, Any]:
     """For `fetch`: the JSON object of a successful response."""
     if not response.is_success:
         raise fault_of(response)
-    try:
-        data = jiter.from_json(response.content)
-    except ValueError:
-        data = None
-    if not isinstance(data, dict):
+    if not isinstance(data := json_of(response), dict):
         raise unreadable(response, "a JSON object")
     return data
 

@@ -21,6 +21,8 @@ class Wire(ABC):
     names: ClassVar[Mapping[str, str]]
     """For each setting that the API has, its place in the body, as in `generationConfig.topK`."""
     is_embedding: ClassVar[bool] = False
+    may_hide_truncation: ClassVar[bool] = False
+    """Some servers of this API call a reply complete when the limit cut it off."""
 
     def write(self, model: str, messages: list[Message], settings: Mapping[str, Any]) -> Body:
         body = self.begin(model, messages)

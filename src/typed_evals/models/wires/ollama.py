@@ -28,8 +28,8 @@ def _images(messages: list[Message]) -> Body:
 
 
 def _turn(message: Message) -> Message:
-    kept = {key: message[key] for key in ("role", "images", "tool_name") if key in message}
-    turn = {**kept, "content": text_of(message), **_images([message])}
+    kept: Message = {key: message[key] for key in ("role", "images", "tool_name") if key in message}
+    turn: Message = {**kept, "content": text_of(message), **_images([message])}
     if calls := [call["function"] for call in message.get("tool_calls") or ()]:
         turn["tool_calls"] = [{"function": {**call, "arguments": read_arguments(call["arguments"])}} for call in calls]
     return turn

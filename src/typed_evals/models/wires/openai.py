@@ -34,7 +34,7 @@ def _usage(reply: Any) -> Usage:
         count(usage, "completion_tokens"),
         count(usage, "prompt_tokens_details.cached_tokens"),
         count(usage, "completion_tokens_details.reasoning_tokens"),
-        cost if type(cost) in (int, float) and cost >= 0 else None,
+        cost if isinstance(cost, int | float) and cost >= 0 else None,
     )
 
 

@@ -47,6 +47,7 @@ def _items(message: Message) -> Iterator[Any]:
 class Responses(Wire):
     title = "the Responses API"
     path = "responses"
+    may_hide_truncation = True
     names: ClassVar = {
         **same_names("temperature", "top_p", "top_logprobs", "tools", "tool_choice"),
         "max_tokens": "max_output_tokens",
@@ -55,8 +56,10 @@ class Responses(Wire):
     }
 
     def begin(self, model: str, messages: list[Message]) -> Body:
+        items = [item for message in messages for item in _items(message)]
+        is_text = len(items) == 1 and items[0].get("role") == "user" and isinstance(items[0].get("content"), str)
         # Unless told not to, OpenAI keeps the prompt and the reply.
-        return {"model": model, "input": [item for message in messages for item in _items(message)], "store": False}
+        return {"model": model, "input": items[0]["content"] if is_text else items, "store": False}
 
     def translate(self, name: str, value: Any, place: Body) -> Any:
         if name == "schema":

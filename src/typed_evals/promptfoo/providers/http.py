@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-import jiter
-
 from typed_evals.core.errors import ProviderError, SetupError
-from typed_evals.core.scope import RunScope
+from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.core.values import preview
 from typed_evals.models.address import is_secret_name
-from typed_evals.models.faults import fault_of
+from typed_evals.models.faults import fault_of, json_of
 from typed_evals.promptfoo.exchange import Provider, Request, Response
 from typed_evals.promptfoo.keys import Keys, check_keys, expect
 from typed_evals.promptfoo.project import Project
@@ -80,7 +77,7 @@ class HttpProvider(Provider):
 
     def prepare_run(self, scope: RunScope) -> None:
         scripts = [script for key, script in self._scripts.items() if not (key == "transformResponse" and self._path)]
-        for script in filter(None, (*scripts, self._tokens and self._tokens.script)):
+        for script in filter(None, (*scripts, self._tokens.script if self._tokens else None)):
             script.prepare()
         if self.config.get("tls") and not self._is_webhook:
             self._tls = tls_context(self._project, self.config["tls"], self._where / "tls")
@@ -98,6 +95,8 @@ class HttpProvider(Provider):
             if (prompt := await call_script(transform, prompt, variables, context)) is None:
                 raise ProviderError("`transformRequest` gave no value. Code of several lines needs a `return`.")
         sent = self._template.render(variables, prompt)
+        if (recorder := current_recorder.get()) and (parent := recorder.attributes.get("traceparent")):
+            sent.headers["traceparent"] = parent
         if self._is_webhook:
             sent = sent._replace(content=to_js_json({"prompt": prompt, "config": self.config}).encode())
         reply, latency = await fetch(*sent, self._read, self._policy, self._tls)
@@ -157,9 +156,7 @@ class HttpProvider(Provider):
         return reply
 
     async def _to_response(self, reply: httpx.Response) -> Response:
-        data = None
-        with suppress(ValueError):
-            data = jiter.from_json(reply.content, allow_inf_nan=False)
+        data = json_of(reply)
         headers = {name: value for name, value in reply.headers.items() if not is_secret_name(name)}
         http = {"status": reply.status_code, "statusText": reply.reason_phrase, "headers": headers}
         given = await self._output(reply, data, http)
@@ -202,6 +199,6 @@ def _response_from(given: dict[str, Any]) -> Response:
     from msgspec import ValidationError, convert
 
     try:
-        return convert(given, Response)
+        return convert({key: value for key, value in given.items() if value is not None}, Response, strict=False)
     except ValidationError as error:
         raise ProviderError(f"The response is not in promptfoo's form: {error}") from None

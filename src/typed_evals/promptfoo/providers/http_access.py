@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from typed_evals.core.errors import ProviderError
-from typed_evals.core.scope import current_recorder
 from typed_evals.core.secrets import register_secret
-from typed_evals.models.hosting import loop_of
+from typed_evals.models.hosting import Caller
 from typed_evals.models.settings import Policy
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
@@ -53,7 +52,7 @@ class Tokens:
     async def current(self, variables: Mapping[str, Any]) -> str:
         import anyio
 
-        async with loop_of(current_recorder.get()).resource(self, anyio.Lock):
+        async with Caller.here().loop.resource(self, anyio.Lock):
             if time.time() >= self._expires - _RENEW_EARLY:
                 token, self._expires = await self._fetch(variables)
                 if not token or not isinstance(token, str):

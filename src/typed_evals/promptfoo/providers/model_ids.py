@@ -126,10 +126,8 @@ class ModelProvider(Provider):
     def estimate_cost(self, request: Request) -> float | None:
         """At four bytes a token, with a reply as long as its limit."""
         settings = translate(self.model_id, {**self.config, **request.settings}, self._entry.env).settings
-        price = price_of(self.model_id, self._options)
-        return price and price.of(
-            Usage(1, len(request.prompt.encode()) // 4, settings.get("max_tokens", _REPLY_TOKENS))
-        )
+        usage = Usage(1, len(request.prompt.encode()) // 4, settings.get("max_tokens", _REPLY_TOKENS))
+        return price.of(usage) if (price := price_of(self.model_id, self._options)) else None
 
     def __fingerprint__(self) -> object:
         settings = translate(self.model_id, self.config, self._entry.env).settings
@@ -169,7 +167,7 @@ class ModelProvider(Provider):
         options: Any = policy_of(self._project, config)._asdict()
         if config.get("apiVersion"):
             options["api_version"] = to_js_text(config["apiVersion"])
-        rates = [config.get(key, config.get("cost")) for key in ("inputCost", "outputCost")]
+        rates: list[Any] = [config.get(key, config.get("cost")) for key in ("inputCost", "outputCost")]
         if all(type(rate) in (int, float) for rate in rates):
             options["price"] = Price(rates[0] * 1e6, rates[1] * 1e6)
         elif rates != [None, None]:

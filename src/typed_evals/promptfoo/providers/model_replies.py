@@ -6,7 +6,7 @@ from typing import Any
 from typed_evals.core.errors import FormatError
 from typed_evals.core.strict_json import parse_json
 from typed_evals.models.completion import Completion
-from typed_evals.models.messages import Prompt
+from typed_evals.models.messages import Prompt, parts_of
 from typed_evals.promptfoo.exchange import Response
 from typed_evals.promptfoo.templating.values import to_js_json
 
@@ -28,6 +28,9 @@ def to_prompt(text: str, dialect: str) -> Prompt:
         )
     marks = {"google": ("role", "parts"), "responses": ("role", "type")}.get(dialect, ("role",))
     is_chat = isinstance(data, list) and all(isinstance(each, dict) and any(map(each.get, marks)) for each in data)
+    if dialect == "messages":
+        messages = data if is_chat and data else [{"role": "user", "content": text}]
+        return [{**message, "content": parts_of(message)} for message in messages]
     return data if is_chat and data else text
 
 

@@ -68,7 +68,12 @@ def _reasons(model: ModelId, config: Config) -> bool:
 
 def _sampling(to: Translation, model: ModelId, limit: str) -> None:
     if not _reasons(model, to.config):
-        to.take("max_tokens", limit, "max_completion_tokens", default=1024)
+        to.take(
+            "max_tokens",
+            limit,
+            "max_completion_tokens",
+            default=None if model.vendor.name in ("deepseek", "xai") else 1024,
+        )
     elif model.api == "responses":
         to.take("max_tokens", "max_output_tokens", "max_completion_tokens")
     else:
@@ -79,7 +84,7 @@ def _sampling(to: Translation, model: ModelId, limit: str) -> None:
         return
     to.take("top_p")
     if not _reasons(model, to.config):
-        to.take("temperature", default=0)
+        to.take("temperature", default=None if model.vendor.name == "mistral" else 0)
     elif gpt_version(model.name) >= (6, 0):
         to.take("temperature")
         to.settings["optional"].append("temperature")
@@ -125,6 +130,7 @@ def _chat(to: Translation, model: ModelId) -> None:
 def _completion(to: Translation, model: ModelId) -> None:
     _sampling(to, model, "max_tokens")
     to.settings.pop("reasoning_effort", None)
+    to.settings["stop"] = ["<|im_end|>", "<|endoftext|>"]
     to.copy("seed stop best_of presence_penalty frequency_penalty")
 
 

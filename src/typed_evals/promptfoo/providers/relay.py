@@ -41,22 +41,25 @@ class Relays:
 
     @classmethod
     def of(cls, project: Project) -> Relays:
-        return project.shared(cls, lambda: cls(project))
+        return project.shared("relays", lambda: cls(project))
 
     def notice(self, provider: ModelProvider) -> None:
         """A test's own provider or another judge may name a relay after earlier judges were settled."""
-        if provider.connection.has_own_url and provider.connection not in self._seen:
+        if self._has_own_url(provider.connection) and provider.connection not in self._seen:
             self._seen.append(provider.connection)
             for judge, where in self._followers:
                 self._settle(judge, where)
 
     def adopt(self, judge: ModelProvider, where: Where) -> None:
         """Send the judge to its vendor's relay, unless it has an address or a key of its own."""
-        own, env = judge.connection, self._project.env
-        has_own_url = own.has_own_url or own.url != connection_of(own.vendor, {}, env).url
-        if not has_own_url and own.sends(vendor_key(own.vendor, env)):
+        own = judge.connection
+        if not self._has_own_url(own) and own.sends(vendor_key(own.vendor, self._project.env)):
             self._followers.append((judge, where))
             self._settle(judge, where)
+
+    def _has_own_url(self, connection: Connection) -> bool:
+        """From its config, or from its own `env`."""
+        return connection.has_own_url or connection.url != connection_of(connection.vendor, {}, self._project.env).url
 
     def _settle(self, judge: ModelProvider, where: Where) -> None:
         vendor = judge.connection.vendor

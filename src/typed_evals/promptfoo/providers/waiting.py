@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from typed_evals.core.errors import SetupError
-from typed_evals.core.scope import current_recorder
-from typed_evals.models.hosting import loop_of
+from typed_evals.models.hosting import Caller
 from typed_evals.models.settings import Policy
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.scripts import Script
@@ -26,5 +25,5 @@ async def call_script(script: Script, *arguments: Any) -> Any:
     """In a thread, so that a slow script adds nothing to the latency of other calls."""
     import anyio.to_thread
 
-    limiter = loop_of(current_recorder.get()).resource("threads", lambda: anyio.CapacityLimiter(math.inf))
+    limiter = Caller.here().loop.resource("threads", lambda: anyio.CapacityLimiter(math.inf))
     return await anyio.to_thread.run_sync(script.call_sync, *arguments, abandon_on_cancel=True, limiter=limiter)
