@@ -36,7 +36,7 @@ def test_a_column_for_each_variant_and_an_empty_cell_keeps_its_place():
 
 
 def test_repeats_may_be_counted_from_one():
-    rows = graded("o.csv", "name,variant,repeat,output\n1,v,1,true\n1,v,2,false\n2,v,1,false\n2,v,2,false")
+    rows = graded("o.csv", "name,variant,repeat,output\n1,v,1,true\n1,v,2.0,false\n2,v,1,false\n2,v,2,false")
     assert [row[2:] for row in rows] == [(0, "passed"), (1, "failed"), (0, "passed"), (1, "passed")]
 
 
@@ -45,7 +45,7 @@ def test_repeats_may_be_counted_from_one():
     [
         ("name,answer\n1,true", "It has no outputs"),
         ("name,ouput\n1,true", "Did you mean 'output'"),
-        ("repeat,output\nfirst,true", "o.csv:2: repeat: expected a whole number"),
+        ("repeat,output\nfirst,true", "o.csv:2: repeat: expected a valid integer"),
     ],
 )
 def test_a_wrong_file_of_outputs(text, message):

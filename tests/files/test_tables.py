@@ -196,6 +196,7 @@ class Person(BaseModel):
         (Dataset, "inputs\nHello, world\nfoo, bar", None, ":2: Cell 2 .*put double quotes around"),
         (Dataset, 'name,inputs\na,"open\nb,c', None, ":2: The quotes in this row do not match"),
         (Dataset, "name,inputs\na,b\nname,inputs\nc,d", None, ":3: The header appears again"),
+        (Dataset, "```csv\ninputs,expected\na,b\n```", None, "inside a code fence"),
         (Dataset, "name,inputs\n", None, "It has no cases"),
         (Roles, "text,role\na,b", None, ":2: expected_output.can_edit: missing"),
         (Roles, CLEAN + "third,c,,,true", None, ":5: expected_output.role: missing"),

@@ -18,6 +18,8 @@ def parse_delimited(text: str, fmt: Format, source: StrPath, known: Collection[s
     text = text.removeprefix("\ufeff")
     if "\0" in text[:_SAMPLE_LENGTH]:
         raise error_at(source, None, "The file holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    if text.startswith("```"):
+        raise error_at(source, 1, "The table is inside a code fence. Remove its first and last lines.")
     # The csv module's limit is 128 KB, which a long context passes, and it can be set only for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     if hint := _EXCEL_HINT.match(text):

@@ -92,7 +92,9 @@ def _keywords(
 
 def _argument(kind: Any, name: str, value: Any, registry: Registry, origin: Origin) -> Any:
     if holds_evaluators(kind, name):
-        return (_read if name == "evaluator" else read_evaluators)(value, registry, origin)
+        if name == "evaluator":
+            return as_evaluator(_read(value, registry, origin))
+        return list(map(as_evaluator, read_evaluators(value, registry, origin)))
     read = _reader(kind, name, origin).read(value)
     # A whole number stays as it was written, so that saving the file again changes nothing.
     return whole if type(read) is float and type(whole := plain(value)) is int and whole == read else read

@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 from typed_evals.core.declared import DeclaredType
 from typed_evals.core.missing import MISSING
-from typed_evals.core.values import preview, to_text
+from typed_evals.core.values import to_text
 from typed_evals.files.cases import read_name
 from typed_evals.files.cells import Cell, Fields
 from typed_evals.files.columns import ColumnMap, Destinations
 from typed_evals.files.rows import TABLE_FORMATS, cell_records, read_cells, read_rows
-from typed_evals.files.source import Misfit, StrPath, error_at, format_of
+from typed_evals.files.source import Misfit, StrPath, error_at, format_of, inside
 from typed_evals.files.typed_values import ValueReader
 
 _FIELDS = ("output", "name", "variant", "repeat", "outputs")
 _SYNONYMS = {"case": "name", "id": "name", "trial": "repeat"}
+_REPEAT = ValueReader(DeclaredType(int), "spelt")
 
 
 class OutputRow(NamedTuple):
@@ -59,14 +60,13 @@ def read_outputs(
 
 
 def _checked(record: dict[str, Any]) -> dict[str, Any]:
-    repeat = to_text(record.get("repeat", 0)).strip()
-    if not repeat.isdecimal():
-        raise Misfit(f"expected a whole number, got {preview(record['repeat'])}", "repeat")
+    with inside("repeat"):
+        repeat = _REPEAT.read(record.get("repeat", 0))
     if "outputs" in record and (not isinstance(record["outputs"], dict) or record.keys() & {"output", "variant"}):
         raise Misfit("expected one output for each variant's name, with no `output` or `variant` beside it", "outputs")
     variant = record.get("variant")
     names = {"name": read_name(record.get("name")), "variant": None if variant is None else to_text(variant)}
-    return record | names | {"repeat": int(repeat)}
+    return record | names | {"repeat": repeat}
 
 
 def _rows(records: list[dict[str, Any]]) -> Iterator[OutputRow]:
