@@ -77,8 +77,10 @@ def test_no_key_reaches_a_file_or_the_terminal(config, cli, server, write):
     providers = [
         {"id": f"openai:{key[:4]}", "config": {"apiBaseUrl": server.url, "apiKey": key}} for key in (used, unused)
     ]
-    config(providers=providers, tests=answers("a"))
-    done = cli("eval", "--filter-providers", "used", "-o", "o.json", "o.html", "--save", "r.json")
+    spare = {"id": "openai:spare", "config": {"apiKey": "spare-key-0123456789"}}
+    tests = [*answers("a"), {"provider": spare}]
+    config(providers=providers, tests=tests, defaultTest={"options": {"provider": spare}})
+    done = cli("eval", "-n", 1, "--filter-providers", "used", "-o", "o.json", "o.html", "--save", "r.json")
     written = b"".join(
         each.read_bytes()
         for each in Path().rglob("*")
@@ -304,3 +306,11 @@ def test_watching_runs_again_when_a_file_changes(write, config):
         finally:
             watcher.kill()
     assert [lines[0].partition(",")[0] for lines in runs] == ["0 passed", "1 passed"]
+
+
+def test_resuming_grades_again_when_a_script_has_changed(write, config, cli):
+    config(tests=[{"vars": {"q": "a"}, "assert": [{"type": "javascript", "value": "file://check.js"}]}])
+    write("check.js", "module.exports = () => false;")
+    assert cli("eval").code == 100
+    write("check.js", "module.exports = () => true;")
+    assert cli("eval", "--resume").code == 0

@@ -11,9 +11,9 @@ from typed_evals.cli.compare import apply_gate
 from typed_evals.cli.eval_flags import add_flags
 from typed_evals.cli.jobs import Job
 from typed_evals.core.errors import SetupError, TypedEvalsError
+from typed_evals.files.source import without_collecting
 from typed_evals.gate import FAILED, INCOMPLETE, require_pass_rate
 from typed_evals.options import RunOptions
-from typed_evals.promptfoo.collector import without_collections
 from typed_evals.promptfoo.settings import Settings
 from typed_evals.render.exports import require_known_suffix
 from typed_evals.render.terminal import show
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         from typed_evals.cli.watch import watch
 
         return watch(arguments, flags)
-    with without_collections():
+    with without_collecting():
         job = _load(arguments, flags)
         gc.freeze()  # What was loaded lasts as long as the process, so no collection need look at it.
     _read_promptfoos_gate(arguments, job.env)

@@ -66,7 +66,7 @@ def _drafts(config: Config, definition: Definition, names: Names) -> Sequence[Dr
     project.raise_mistakes()
     is_empty = default == TestSpec(config.where)
     for draft in drafts:
-        draft.name = names.unique(draft.name or "test")
+        draft.name, draft.is_nameless = names.unique(draft.name or "test"), not draft.name
         if not is_empty:
             draft.spec = drafting.layered(default, draft.spec, is_default=True)
     return drafts

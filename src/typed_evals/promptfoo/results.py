@@ -28,6 +28,7 @@ SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 _FAILURE_REASONS = {"passed": 0, "failed": 1}
 _COULD_NOT_TELL = 2
 _NO_TOKENS = {"prompt": 0, "completion": 0, "cached": 0, "total": 0}
+_MAY_HOLD_KEYS = frozenset({"provider", "assert", "config", "apiKey", "headers"})
 _SECRET_ENDINGS = ("apikey", "authorization", "password", "secret", "token", "secretaccesskey", "cookie")
 
 
@@ -50,7 +51,7 @@ class Results:
         index, column, prompt_id = self._columns[result.variant]
         test = self._layout.shared.tests[result.name]
         scores = self._totals[result.variant].add(result)
-        return describe_result(result, column, test.spec.as_data(), scores) | {
+        return describe_result(result, column, _masked_test(test.spec.as_data()), scores) | {
             "id": f"{self._report.run_id}-{(number := test.number + result.repeat * test.step)}-{index}",
             "testIdx": number,
             "promptIdx": index,
@@ -119,8 +120,10 @@ class Results:
     def config(self) -> dict[str, Any]:
         written, settings = self._config.as_written(), self._config.settings
         given = {"tags": settings.tags, "description": settings.description}
-        # Tests are the bulk of a config, and a key inside one is in use, so it is scrubbed by its value.
-        masked = {key: value if key == "tests" else _masked(value) for key, value in written.items()}
+        masked = {
+            key: list(map(_masked_test, value)) if key == "tests" and isinstance(value, list) else _masked(value)
+            for key, value in written.items()
+        }
         return masked | {key: value for key, value in given.items() if value}
 
     def write(self, path: StrPath) -> None:
@@ -209,6 +212,17 @@ def _masked(data: Any) -> Any:
 def _is_secret(key: str, value: Any) -> bool:
     folded = key.replace("_", "").replace("-", "").lower()
     return isinstance(value, str) and "{{" not in value and folded.endswith(_SECRET_ENDINGS)
+
+
+def _masked_test(test: Any) -> Any:
+    """Tests are the bulk of a config and few name a provider, so only those are looked into."""
+    if not isinstance(test, dict):
+        return test
+    assertions = test.get("assert")
+    for part in (test.get("options"), *(assertions if isinstance(assertions, list) else [assertions])):
+        if "provider" in test or (part and not (isinstance(part, dict) and _MAY_HOLD_KEYS.isdisjoint(part))):
+            return {key: value if key == "vars" else _masked(value) for key, value in test.items()}
+    return test
 
 
 class _ScrubbedJson:

@@ -15,10 +15,9 @@ from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.faults import describe_error
 from typed_evals.core.records import Analysis
 from typed_evals.engine.plan import Plan
-from typed_evals.files.source import StrPath
+from typed_evals.files.source import StrPath, without_collecting
 from typed_evals.options import RunOptions
 from typed_evals.promptfoo.checks import compile_cases
-from typed_evals.promptfoo.collector import without_collections
 from typed_evals.promptfoo.config import read_config
 from typed_evals.promptfoo.definition import Definition, read_definition
 from typed_evals.promptfoo.derived import read_derived_metrics
@@ -27,6 +26,7 @@ from typed_evals.promptfoo.layout import Layout, lay_out
 from typed_evals.promptfoo.results import SUFFIXES, Results
 from typed_evals.promptfoo.settings import Settings
 from typed_evals.promptfoo.totals import derived_analyses
+from typed_evals.promptfoo.traced import receiving_spans
 from typed_evals.render.terminal import show
 from typed_evals.report import EvaluationReport
 from typed_evals.running import Interrupted, run_plan, run_plan_async
@@ -53,7 +53,7 @@ class Suite:
     """With `runs_code=False` it can only be inspected: nothing of the user's is imported or run."""
 
     def __init__(self, paths: Sequence[StrPath], flags: Settings, *, runs_code: bool = True) -> None:
-        with without_collections():
+        with without_collecting():
             self.config = config = read_config(paths, flags, runs_code=runs_code)
             with exported(config.project.env):
                 self._hooks = self._read_hooks()
@@ -119,7 +119,7 @@ class Suite:
     def write_results(self, report: EvaluationReport, path: StrPath) -> None:
         """JSON, JSON Lines and YAML in promptfoo's shape; any other suffix as `report.export` writes it."""
         if Path(path).suffix.lower() in SUFFIXES:
-            with without_collections():
+            with without_collecting():
                 self._results(report).write(path)
         else:
             report.export(path)
@@ -142,7 +142,8 @@ class Suite:
                 if project.unset_env:
                     raise SetupError("\n".join(dict.fromkeys(project.unset_env)))
                 self.announce()
-                yield reports
+                with receiving_spans(self.config, self.plan):
+                    yield reports
             except Interrupted as interrupted:
                 reports.append(interrupted.report)
                 raise
@@ -165,8 +166,9 @@ class Suite:
         if given.get("repeat", self.layout.repeat) != self.layout.repeat:
             raise SetupError("Give `repeat` to `load_config`, since tests may set their own.")
         slowest_delay = max([shared.delay, *(column.target.delay for column in self.layout.columns)])
+        width = len(self.layout.columns)
         options: RunOptions = {
-            "name": settings.description,
+            "name": settings.description or (f"{width} columns" if width > 1 else None),
             "max_concurrency": settings.max_concurrency or DEFAULT_CONCURRENCY,
             "repeat": self.layout.repeat,
             "task_timeout": self.config.project.timeout + slowest_delay + _GRACE,

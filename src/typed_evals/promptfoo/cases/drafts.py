@@ -29,6 +29,8 @@ class Draft(Struct, gc=False):
     name: str
     """Made of what the test says and not of its place, so that a baseline still finds it after others are added."""
     spec: TestSpec
+    is_nameless: bool = False
+    """True if it says nothing to be named by, except perhaps in its lists."""
 
 
 def read_layer(project: Project, data: Any, where: Where, *, is_default: bool = False) -> TestSpec:

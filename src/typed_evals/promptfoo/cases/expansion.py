@@ -32,7 +32,7 @@ def expand(project: Project, names: Names, draft: Draft, late: frozenset[str] = 
         spec = replace(spec, variables=transformed(project, spec))
     elif not late and is_plain(spec.variables):
         return (draft,)
-    return list(_expanded(project, names, Draft(draft.name, spec), late))
+    return list(_expanded(project, names, replace(draft, spec=spec), late))
 
 
 def _expanded(project: Project, names: Names, draft: Draft, late: frozenset[str]) -> Iterator[Draft]:
@@ -43,7 +43,9 @@ def _expanded(project: Project, names: Names, draft: Draft, late: frozenset[str]
         scripted = tuple(name for name, value in variables.items() if is_script(value))
         unknown = late.union(scripted)
         values = loaded(project, variables, where, unknown)
-        name = f"{draft.name} ({names.of_variables(chosen)})" if chosen else draft.name
+        name = names.of_variables(chosen) if chosen else draft.name
+        if chosen and not draft.is_nameless:
+            name = f"{draft.name} ({name})"
         yield Draft(name, replace(spec, variables=values, late_variables=unknown, scripted=scripted))
 
 

@@ -40,7 +40,9 @@ class _UsersProvider(Provider):
 
     def _context(self, request: Request) -> dict[str, Any]:
         recorder = current_recorder.get()
+        traceparent = recorder.attributes.get("traceparent") if recorder else None
         return {
+            **({"traceparent": traceparent} if traceparent else {}),
             "vars": request.variables,
             "prompt": {"raw": request.prompt_source, "label": request.prompt_label, "config": request.settings},
             "test": request.test.as_data() if request.test else {},
