@@ -13,12 +13,12 @@ from typed_evals.core.atomic import atomic_write
 from typed_evals.core.case import Control
 from typed_evals.core.errors import DatasetError, refuse_unknown
 from typed_evals.core.missing import MISSING
+from typed_evals.core.yaml_writer import yaml_lines
 from typed_evals.files.datasets import HEADER_KEY, Contents
 from typed_evals.files.evaluator_specs import write_evaluators
 from typed_evals.files.portable import ValueWriter, to_data
 from typed_evals.files.schema import json_schema
 from typed_evals.files.source import Misfit, StrPath, error_at, format_of, inside, without_collecting
-from typed_evals.files.yaml_writer import yaml_lines
 
 _SCHEMA_PATH = "{stem}_schema.json"
 _to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode

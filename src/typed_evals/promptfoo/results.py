@@ -244,6 +244,6 @@ class _ScrubbedJson:
 
 
 def _as_yaml(written: bytes) -> bytes:
-    from typed_evals.files.yaml_writer import yaml_lines
+    from typed_evals.core.yaml_writer import yaml_lines
 
     return "".join(f"{line}\n" for line in yaml_lines(json.loads(written))).encode()
