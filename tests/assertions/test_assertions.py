@@ -56,7 +56,7 @@ def test_exactly_one_of_a_type_and_its_negation_passes(grade, assertion, good, b
         assert [each.status for each in grade(output, *both, provider={"tools": TOOLS}).checks] == statuses
 
 
-def test_every_type_is_built_or_refused_by_name():
+def test_every_type_has_a_builder_or_is_refused_by_name():
     refused = set()
     for name in TYPES:
         try:
@@ -72,6 +72,7 @@ def test_every_type_is_built_or_refused_by_name():
     [
         (check("contians", "x"), "Did you mean 'contains'"),
         (check("promptfoo:redteam:pii"), "no red teaming"),
+        (check("classifier", "x"), "`classifier` is not supported"),
         (check("not-max-score"), "cannot be negated"),
         ({"value": "x"}, "no `type`"),
         ("contains x", "is a mapping"),

@@ -78,6 +78,7 @@ CONTROLS = [
             "REPLACE INTO t (a) VALUES (1)",
             "EXPLAIN SELECT 1",
             "SHOW TABLES",
+            "CREATE PROCEDURE p() BEGIN SELECT 1; END;",
         ],
         [
             *(
@@ -95,7 +96,7 @@ CONTROLS = [
         ["DELETE FROM users WHERE a IS DISTINCT FROM (SELECT 1 FROM roles)"],
         ["DELETE FROM roles", "SELECT 1 FROM users; DROP TABLE pay", "CALL wipe()"],
     ),
-    (e.IsSql(allowed_columns=["name"]), ["SELECT u.name, COUNT(*) FROM users u"], ["SELECT * FROM users"]),
+    (e.IsSql(allowed_columns=["name"]), ["SELECT u.`name`, COUNT(*) FROM users u"], ["SELECT * FROM users"]),
     (e.ContainsSql(), ["So:\n```python\nx\n```\n```sql\nSELECT 1\n```"], ["```sql\nSELEC 1\n```", "no query"]),
     (
         e.IsRefusal(),

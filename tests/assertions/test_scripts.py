@@ -95,7 +95,13 @@ def test_javascript_files_need_no_node(project):
 
 
 @pytest.mark.parametrize(
-    "code", ["try { new URL(output); return true } catch { return false }\n", "require('fs')", "(1e3).toLocaleString()"]
+    "code",
+    [
+        "try { new URL(output); return true } catch { return false }\n",
+        "require('fs')",
+        "try { fetch(output) } catch {}\nreturn await false",
+        "(1e3).toLocaleString()",
+    ],
 )
 def test_what_the_engine_lacks_is_an_error_even_when_caught(project, code):
     with pytest.raises(ScriptError, match="needs Node"):
@@ -167,6 +173,31 @@ def test_another_interpreter_is_one_lasting_worker(project, other_python):
 def test_our_own_interpreter_runs_in_this_process(project):
     made = project({"a.py": "import os\ndef pid(): return os.getpid()"}, PROMPTFOO_PYTHON=sys.executable)
     assert load_script(made, "a.py:pid", HERE)() == os.getpid()
+
+
+def test_code_that_takes_over_its_process_gets_one_of_its_own(project):
+    code = """
+import contextlib, io, signal, time
+def printed(text):
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    with contextlib.redirect_stdout(io.StringIO()) as captured:
+        time.sleep(0.01)
+        print(text, end="")
+    return captured.getvalue()
+"""
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(load_script(project({"a.py": code}), "a.py:printed", HERE), "abcd")) == list("abcd")
+
+
+def test_a_script_that_only_ever_hangs_is_given_up(project):
+    script = js(project(TYPED_EVALS_SCRIPT_TIMEOUT="0.02"), "while (true) {}\nreturn 1")
+    with pytest.raises(ScriptError, match="hung in every call"):
+        for _ in range(100):
+            try:
+                script()
+            except ScriptError as error:
+                if "no answer" not in str(error):
+                    raise
 
 
 def test_siblings_of_the_same_name_are_kept_apart(project):

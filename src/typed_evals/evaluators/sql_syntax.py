@@ -9,7 +9,6 @@ from typing import Any
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token
 
 _CLAUSES = ("SELECT", "FROM", "WHERE", "GROUP_BY", "HAVING", "ORDER_BY", "LIMIT")
 _STARTS_ANEW = {"SELECT", "UNION", "INTERSECT", "EXCEPT", "UPDATE", "DELETE", "MERGE", "ON"}
@@ -29,11 +28,17 @@ _UNREAD = (
     r"|rename table \S+ to |(?:un)?lock tables?\b|(?:grant|revoke) .+ (?:to|from) |vacuum\b|declare [@\w]"
     r"|set \S+ ?(?:=|to )|show (?:\w+|(?:full |create )?(?:tables?|columns|index|databases)\b.*)$"
 )
+_ROUTINE = (
+    r"(?is)\s*(?:do\s+\$\w*\$.*\$|create\s+(?:or\s+replace\s+)?(?:procedure|function|trigger)\s(?>.*?\bbegin\b).*\bend)"
+    r"\s*+;?\s*\Z"
+)
 
 
 def parse_statements(text: str, dialect: str) -> list[Any]:
     """Raises `ValueError` unless the text is one statement or more."""
-    reader = Dialect.get_or_raise(dialect)
+    if re.match(_ROUTINE, text):
+        return [exp.Command(this=text.split()[0])]
+    reader = Dialect.get_or_raise(dialect or ("mysql" if "`" in text else None))
     # These differ from INSERT and from a bare query by a word that sqlglot does not read past.
     text = re.sub(r"(?i)\A\s*replace(?=\s+into\b)", "INSERT", text)
     text = re.sub(r"(?i)\A\s*explain\s+(?:(?:analyze|verbose|query\s+plan|\([\w\s,]+\))\s+)*(?=\w+\s+\S)", "", text)
@@ -71,12 +76,12 @@ def _without_warnings() -> Iterator[None]:
         logging.getLogger("sqlglot").removeFilter(drop)
 
 
-def _split(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
+def _split(tokens: Sequence[Any]) -> Iterator[Sequence[Any]]:
     ends = [index for index, token in enumerate(tokens) if token.token_type.name == "SEMICOLON"]
     return (tokens[start + 1 : end] for start, end in pairwise([-1, *ends, len(tokens)]) if end > start + 1)
 
 
-def _check_words(tokens: Sequence[Token], dialect: str) -> None:
+def _check_words(tokens: Sequence[Any], dialect: str) -> None:
     first = tokens[0].text.lower().partition(" ")[0]
     if first not in _FIRST_WORDS and not (first == "from" and dialect in ("duckdb", "bigquery")):
         raise ValueError(f"no statement starts with {tokens[0].text!r}")

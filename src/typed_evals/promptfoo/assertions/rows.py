@@ -40,9 +40,10 @@ class RowAsserted(RowEvaluator[Any, Any, Any]):
 
     def merge(self, own: Sequence[Check], others: Sequence[Check]) -> Sequence[Check]:
         check = replace(own[0], details={**own[0].details, ASSERTION: self.shown})
-        if check.status == "failed":
+        # Being chosen adds nothing to a score, so with no other assertion promptfoo reports 0.
+        if check.status == "failed" or (check.status == "passed" and not others):
             return (*(replace(each, weight=0.0) for each in others), replace(check, score=0.0))
-        return (*others, replace(check, weight=0.0) if others else check)
+        return (*others, replace(check, weight=0.0))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from typed_evals.promptfoo.assertions.script_results import read_result
 from typed_evals.promptfoo.exchange import prompt_of, variables_of
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.scripts import Script, inline_script, is_script_reference, load_script
+from typed_evals.promptfoo.scripts.loading import code_of
 from typed_evals.promptfoo.scripts.script import to_wire
 
 _READS_TRACE = re.compile(r"context\W+(?:get\W+)?trace\b")
@@ -35,8 +36,7 @@ class ScriptCheck(Evaluator[Any, Any, Any]):
 
     def __post_init__(self) -> None:
         source = self.function.source
-        code = self.project.read_text(source.path, self.function.where) if source.path else source.body or ""
-        self.time_limit = self.function.engine_limit
+        code = code_of(self.project, source)
         self.needs_spans = "trace" in code and _READS_TRACE.search(code) is not None
         # Building the context takes longer than most inline checks do.
         self._needs_context = source.body is None or _MAY_READ_CONTEXT.search(code) is not None
@@ -44,6 +44,7 @@ class ScriptCheck(Evaluator[Any, Any, Any]):
     def prepare_run(self, scope: RunScope) -> None:
         if self.loads_early:
             self.function.prepare()
+        self.time_limit = self.function.engine_limit
 
     def evaluate(self, ctx: Context) -> Any:
         context = script_context(self.project, ctx, self.config) if self._needs_context else None

@@ -30,9 +30,10 @@ def _normalised(form: Any, ctx: Context) -> Context:
 
 
 def _on_text(assertion: Assertion, create: Callable[[str], AnyEvaluator], value: str) -> AnyEvaluator:
-    if not (form := assertion.data.get("normalizeUnicode")):
+    if not (given := assertion.data.get("normalizeUnicode")):
         return Viewing(create(value))
-    if (form := "NFC" if form is True else form) not in _FORMS:
+    form: Any = "NFC" if given is True else given
+    if form not in _FORMS:
         raise SetupError(f"`normalizeUnicode` must be true or one of {', '.join(_FORMS)}, not {form!r}.")
     return Viewing(create(unicodedata.normalize(form, value)), functools.partial(_normalised, form))
 

@@ -13,9 +13,11 @@ from typed_evals.core.grader import Grader
 from typed_evals.core.records import Check
 from typed_evals.core.result import to_checks
 from typed_evals.core.scope import RunScope
+from typed_evals.core.values import preview
 from typed_evals.core.verdict import group_check, is_cut_short
 from typed_evals.promptfoo.assertions.kind import AnyEvaluator, Context
 from typed_evals.promptfoo.assertions.outcomes import ASSERTION, COUNTS_AS, component_results, named_scores
+from typed_evals.promptfoo.assertions.registry import NOT
 from typed_evals.promptfoo.assertions.script_results import read_result
 from typed_evals.promptfoo.exchange import prompt_of, provider_output_of, response_of, variables_of
 from typed_evals.promptfoo.templating import Template
@@ -65,8 +67,10 @@ class Asserted(Composite[Any, Any, Any]):
 
     def _negated(self, check: Check) -> Check:
         opposite = negate(check)
-        if opposite.status == "failed" and not check.reason and "value" in self.shown:
-            opposite = replace(opposite, reason=f"the output satisfies `{self.shown['type'][4:]}`, and must not")
+        if opposite.status == "failed" and not check.reason:
+            value = f" {preview(self.shown['value'])}" if "value" in self.shown else ""
+            reason = f"the output passes {self.shown['type'].removeprefix(NOT)}{value}, and must not"
+            opposite = replace(opposite, reason=reason)
         if not self.keeps_score or opposite.score is None:
             return opposite
         return replace(opposite, score=check.score, details={COUNTS_AS: float(opposite.status == "passed")})

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import quickjs
+import quickjs  # type: ignore[import-untyped]
 from msgspec import to_builtins
 
 from typed_evals.promptfoo.scripts.script import Mode, ScriptError, ScriptHung, Source, result_of, to_wire
@@ -33,6 +33,8 @@ def is_module(path: Path, code: str) -> bool:
 class Embedded:
     """One engine holds a project's inline code and CommonJS files. An ES module needs one to itself."""
 
+    keeps_time = True
+
     def __init__(self, env: Mapping[str, str], computing_limit: float | None, module: str | None = None) -> None:
         self._limit = computing_limit or COMPUTING_LIMIT
         self._engine = engine = quickjs.Context()
@@ -48,11 +50,13 @@ class Embedded:
         self._keys: dict[Source, int] = {}
         self._files: set[Path] = set()
         self._replies: dict[int, dict[str, Any]] = {}
+        self._waiting: set[int] = set()
 
     def run(self, source: Source, mode: Mode, arguments: tuple[Any, ...], time_limit: float | None) -> Any:
         number, started = next(self._ids), time.monotonic()
         try:
             with self._lock:
+                self._waiting.add(number)
                 self._load(source)
                 request = {"id": number, "key": self._keys[source], "source": to_builtins(source), "mode": mode}
                 pause = self._collect(self._operate("start", to_wire({**request, "arguments": arguments})))
@@ -69,6 +73,9 @@ class Embedded:
                     pause = self._run_jobs()
         except quickjs.JSException as error:
             raise self._described(str(error).partition("\n")[0]) from None
+        finally:
+            with self._lock:
+                self._waiting.discard(number)
         return result_of(self._replies.pop(number), mode)
 
     def _load(self, source: Source) -> None:
@@ -115,8 +122,11 @@ class Embedded:
         replies, printed, lacking, due = json.loads(report)
         if printed:
             sys.stderr.write(printed)
+        for number in self._waiting if lacking else ():
+            self._replies.setdefault(number, {"error": _NEEDS_NODE.format(lacking)})
         for reply in replies:
-            self._replies[reply["id"]] = {"error": _NEEDS_NODE.format(lacking)} if lacking else reply
+            if reply["id"] in self._waiting:
+                self._replies.setdefault(reply["id"], reply)
         return None if due is None else max(due, 0) / 1000
 
     def _described(self, message: str) -> ScriptError:

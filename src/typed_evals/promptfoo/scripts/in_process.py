@@ -17,6 +17,7 @@ from typed_evals.promptfoo.scripts.script import Mode, ScriptError, Source
 class InProcess:
     """One project's functions. The engine keeps their time limits, since a thread cannot be stopped."""
 
+    keeps_time = False
     _lock: ClassVar[threading.RLock] = threading.RLock()
     _imported_before: ClassVar[dict[Path, set[str]]] = {}
     """For each folder that scripts were loaded from, the modules that this process had by then."""

@@ -30,9 +30,13 @@ TIME_LIMIT = 60.0
 _HERE = Path(__file__).parent
 _LANGUAGES: dict[str, Language] = {".py": "python", ".rb": "ruby"}
 _NEEDS_NODE = re.compile(
-    r"\b(?:require|import|fetch|Buffer|URL|URLSearchParams|Intl|TextEncoder|TextDecoder|structuredClone|crypto|global"
-    r"|AbortController|AbortSignal|Blob|FormData|Headers|Request|Response|WebSocket|WebAssembly|setInterval"
+    r"\b(?:require|import|fetch|Buffer|URL|URLSearchParams|Intl|TextEncoder|TextDecoder|structuredClone|crypto"
+    r"|AbortController|AbortSignal|Blob|FormData|Headers|Request|Response|WebSocket|WebAssembly|setInterval|globalThis"
     r"|toLocale\w*|localeCompare|process\.(?!env\b))\b|\bexport\b[^\n]*\bfrom\s*['\"]"
+)
+_CHANGES_THE_PROCESS = re.compile(
+    r"\bsignal\.(?:signal|alarm|setitimer)\(|\bredirect_std(?:out|err)\(|\bsys\.std(?:in|out|err)\s*=(?!=)"
+    r"|\bos\.(?:chdir|_exit|fork)\("
 )
 
 
@@ -76,7 +80,7 @@ def load_script(
             raise where.error(f"{reference} is not a Python, JavaScript, TypeScript or Ruby file.")
         return _script(kind, project, source, reference.removeprefix(FILE), where, python, timeout)
 
-    return project.shared((kind, reference, default, python, method, constructor, timeout), create)
+    return project.shared((kind.__name__, reference, default, python, method, constructor, timeout), create)
 
 
 def inline_script(
@@ -96,7 +100,7 @@ def inline_script(
     def create() -> Script:
         return _script(kind, project, written, f"`{clip(' '.join(source.split()), 60)}`", where, None, TIME_LIMIT)
 
-    return project.shared((kind, written), create)
+    return project.shared((kind.__name__, written), create)
 
 
 def load_transform(
@@ -152,15 +156,24 @@ def _python(project: Project, source: Source, named: str | None) -> Runtime:
     here = project.shared(InProcess, InProcess)
     # Not resolved: a virtual environment's interpreter is a link to the one that it was made from.
     is_ours = Path(executable).parent == Path(sys.executable).parent and Path(executable).samefile(sys.executable)
-    if is_ours and here.admits(folder):
+    # Such code would upset the calls beside it, and signals work on the main thread only.
+    pace = "one-by-one" if _CHANGES_THE_PROCESS.search(code_of(project, source)) else "together"
+    if is_ours and pace == "together" and here.admits(folder):
         return here
     own_folder = () if folder is None or here.can_share(folder) else (str(folder),)
-    return _worker(project, executable, str(_HERE / "python_worker.py"), *own_folder)
+    return _worker(project, executable, str(_HERE / "python_worker.py"), pace, *own_folder)
+
+
+def code_of(project: Project, source: Source) -> str:
+    """For a look at what it uses."""
+    if (path := source.path) is None:
+        return source.body or ""
+    return project.shared(("code", path), lambda: Path(path).read_text("utf-8-sig", "replace"))
 
 
 def _javascript(project: Project, source: Source) -> Runtime:
     path = Path(source.path) if source.path else None
-    code = project.read_text(source.path, Where("a script")) if source.path else source.body or ""
+    code = code_of(project, source)
     must = source.package or (path and path.suffix.lower().endswith("ts")) or find_spec("quickjs") is None
     # A word may be a false alarm, so without Node the script still gets its chance.
     if must or (_NEEDS_NODE.search(code) and _which(project, "node")):

@@ -114,16 +114,18 @@ class Server:
         self._loading, self._writing = threading.RLock(), threading.Lock()
         self._loop: Any = None
 
-    def serve(self) -> None:
+    def serve(self, one_by_one: bool) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
         threads = ThreadPoolExecutor(1024)
         for line in self._requests:
             request = json.loads(line)
-            if "source" in request:
-                threads.submit(self._answer, request)
-            else:
+            if "source" not in request:
                 self._send({"id": request["id"]})
+            elif one_by_one:
+                self._answer(request)
+            else:
+                threads.submit(self._answer, request)
         os._exit(0)
 
     def _answer(self, request: dict[str, Any]) -> None:
@@ -179,4 +181,6 @@ if __name__ == "__main__":
     # Ctrl-C reaches the whole process group, and the parent wants the calls in flight to finish.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
-    Server().serve()
+    pace = sys.argv[1]
+    del sys.argv[1:]
+    Server().serve(pace == "one-by-one")

@@ -46,6 +46,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
 
 
 class Runtime(Protocol):
+    keeps_time: bool
+
     def run(self, source: Source, mode: Mode, arguments: tuple[Any, ...], time_limit: float | None) -> Any:
         """The function's result; with `change`, a pair of that and the arguments. Any thread may call it."""
         ...
@@ -94,8 +96,15 @@ class Script:
 
     @property
     def engine_limit(self) -> float | None:
-        """The deadline for the engine to keep. JavaScript and Ruby are timed where they run, without their queueing."""
-        return self.time_limit if self.source.language == "python" else None
+        """The deadline for the engine to keep. A worker keeps its own, which leaves out queueing."""
+        try:
+            return None if self._found_runtime().keeps_time else self.time_limit
+        except ScriptError as error:
+            raise self.where.error(f"{self.name}: {error}") from None
+
+    def _found_runtime(self) -> Runtime:
+        self._runtime = self._runtime or self._find_runtime()
+        return self._runtime
 
     def __fingerprint__(self) -> Any:
         source = self.source
@@ -131,8 +140,7 @@ class Script:
             starts.append(monotonic())
         has_hung = False
         try:
-            self._runtime = self._runtime or self._find_runtime()
-            return self._runtime.run(self.source, mode, arguments, self.time_limit)
+            return self._found_runtime().run(self.source, mode, arguments, self.time_limit)
         except ScriptError as error:
             has_hung = isinstance(error, ScriptHung)
             raise ScriptError(f"{self.name}: {error}") from None

@@ -90,9 +90,9 @@ class _Process:
 
     def stop_if_stuck(self) -> None:
         """A call that merely waits for ever holds up no other, and the worker keeps its state."""
-        answered = threading.Event()
-        in_background(lambda: self.send({}).over.wait() and answered.set())
-        if not answered.wait(_SIGN_OF_LIFE):
+        asking = in_background(lambda: self.send({}).over.wait())
+        asking.join(_SIGN_OF_LIFE)
+        if asking.is_alive():
             self.stop()
 
     def stop(self) -> None:
@@ -106,6 +106,8 @@ class _Process:
 
 class Worker:
     """Starts on first use, and again after a crash. A call that had not begun by then is sent again."""
+
+    keeps_time = True
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str]) -> None:
         self._command, self._env = command, env
