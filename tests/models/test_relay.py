@@ -139,3 +139,9 @@ def test_with_no_key_a_config_is_valid_but_does_not_run(evaluate, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     result = evaluate(["echo"])
     assert (evaluate(["echo"], command="validate").code, result.code) == (0, 1) and "--grader" in result.err
+
+
+def test_a_relay_in_a_later_providers_own_env(evaluate, vendor, server):
+    elsewhere = {"id": "openai:gpt-4o", "env": {"OPENAI_BASE_URL": server.url}}
+    assert evaluate(["echo"], RUBRIC, {**RUBRIC, "provider": elsewhere}).code == 0
+    assert (len(server.requests), vendor.requests) == (2, [])

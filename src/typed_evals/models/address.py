@@ -37,6 +37,7 @@ class Address:
         return (self.base, *(value for name, value in self.headers.items() if is_secret_name(name)))
 
 
+@functools.lru_cache(maxsize=256)
 def is_secret_name(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
 

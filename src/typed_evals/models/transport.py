@@ -92,7 +92,8 @@ class _Reqwest(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         from pyreqwest import exceptions
 
-        builder = self._client.request(request.method, str(request.url)).headers(request.headers.multi_items())
+        headers = [(name.decode(), value.decode()) for name, value in request.headers.raw]
+        builder = self._client.request(request.method, str(request.url)).headers(headers)
         body = bytearray()
         try:
             async with builder.body_bytes(request.content).build_streamed() as response:
