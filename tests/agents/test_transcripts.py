@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.model_server import Reply
 
 from typed_evals import Case, Dataset, record_transcript
 from typed_evals.evaluators import MaxModelRequests, MaxToolCalls, tool_calls_of
@@ -114,7 +115,15 @@ def test_the_sdks_own_objects_are_read():
 
 @pytest.mark.parametrize(
     "output",
-    ["no tools here", None, [], [{"name": "Ada"}], {"role": "guest", "content": "x"}, {"messages": ["hello"]}, "[1"],
+    [
+        "no tools here",
+        None,
+        [],
+        [{"name": "Ada", "input": 1}],
+        {"role": "guest", "content": "x"},
+        {"messages": ["hello"]},
+        "[1",
+    ],
 )
 def test_an_ordinary_answer_is_no_transcript(output):
     result = graded(lambda _: output, MaxToolCalls(0))
@@ -137,6 +146,22 @@ def test_a_call_that_cannot_be_read_is_not_counted_as_none(output):
 )
 def test_a_transcript_with_no_calls_is_a_measured_zero(task):
     assert graded(task, MaxToolCalls(0)).status == "passed"
+
+
+def test_a_call_with_no_arguments_counts_among_others():
+    assert [name for name, *_ in seen(lambda _: [{"name": "now"}, {"name": "locate", "args": CITY}])] == [
+        "now",
+        "locate",
+    ]
+
+
+def test_the_last_reply_does_not_hide_earlier_calls(server):
+    server.script(Reply(tool_calls=[("locate", CITY)]), Reply(tool_calls=[("forecast", DAY)]))
+    model = server.model()
+    assert [name for name, *_ in seen(lambda text: [model.complete_sync(text) for _ in range(2)][-1])] == [
+        "locate",
+        "forecast",
+    ]
 
 
 def test_recordings_add_up_and_survive_the_store():

@@ -65,7 +65,9 @@ class Suite:
         return SimpleNamespace(code=process.returncode, out=out)
 
     def _arguments(self, arguments):
-        return ["-p", "typed_evals.pytest_plugin", "--import-mode=importlib", "--assert=plain", *arguments]
+        # That plugin ends each session with full garbage collections, which would be most of these tests' time.
+        plugins = ["-p", "typed_evals.pytest_plugin", "-p", "no:unraisableexception"]
+        return [*plugins, "--import-mode=importlib", "--assert=plain", *arguments]
 
     @property
     def log(self):

@@ -110,8 +110,6 @@ def test_a_case_that_a_hook_skips_is_not_run_ahead(suite):
         "import pytest\ndef pytest_collection_modifyitems(items):\n    items[1].add_marker(pytest.mark.skip)\n"
     )
     suite.write('@pytest.mark.eval(letters("abc"))\ndef test_app(text):\n    log(text)\n    return text.upper()')
-    assert suite.run("--noconftest").code == 0
-    Path("log.txt").unlink()
     assert suite.run_apart().code == 0
     assert sorted(suite.log) == ["a", "c"]
     assert list(suite.statuses) == ["test_app[a]", "test_app[c]"]

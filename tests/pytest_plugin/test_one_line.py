@@ -50,6 +50,18 @@ def test_an_assertion_that_could_not_fail_is_refused(check, evaluators, message)
         check("x", *evaluators)
 
 
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="subtests came with pytest 9")
+def test_a_failed_subtest_stays_in_the_report(suite):
+    suite.write("""
+        def test_each(subtests):
+            for number in (1, 2):
+                with subtests.test():
+                    assert_output(number, expected_output=2)
+    """)
+    assert suite.run().code == 1
+    assert list(suite.statuses.values()) == ["failed", "passed"]
+
+
 def test_under_pytest_each_assertion_joins_the_report(suite):
     suite.write("""
         def test_two():
@@ -65,3 +77,4 @@ def test_under_pytest_each_assertion_joins_the_report(suite):
     """)
     assert list(suite.run().outcomes.values()) == ["failed", "error", "passed"]
     assert suite.statuses == {"test_two": "passed", "test_two (2)": "failed", "test_down::judge": "error"}
+    assert "their test caught" in suite.report.info.notes[0]

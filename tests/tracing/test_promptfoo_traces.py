@@ -9,8 +9,7 @@ import httpx
 import pytest
 from support.model_server import Reply
 
-from typed_evals import SetupError
-from typed_evals.promptfoo import load_config
+from typed_evals import SetupError, load_config
 from typed_evals.tracing import receiver
 
 TOOLS = [

@@ -74,6 +74,14 @@ def test_what_was_not_observed_is_an_error(span, agent):
     assert status(MaxToolCalls(0, source="spans"), only_http) == "passed"
 
 
+def test_an_agents_claim_does_not_overrule_its_spans(span):
+    def boasts(_):
+        with span("run", {"gen_ai.operation.name": "invoke_agent"}):
+            return {"answer": "done", "tools_called": ["lookup"]}
+
+    assert status(ToolCorrectness(["lookup"]), boasts) == "failed"
+
+
 def test_concurrent_cases_see_only_their_own_spans(span):
     from opentelemetry import context
 

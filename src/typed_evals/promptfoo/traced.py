@@ -19,27 +19,31 @@ if TYPE_CHECKING:
 @contextmanager
 def receiving_spans(config: Config, plan: Plan) -> Iterator[None]:
     """Around a run. It listens only if the config turns tracing on and some assertion reads a trace."""
-    settings, where = (config.section("tracing") or [(None, None)])[-1]
-    readers = _tests_that_read_spans(plan) if isinstance(settings, dict) and settings.get("enabled") else None
-    if not readers or where is None:
+    address = _address(config)
+    if address is None or not (readers := _tests_that_read_spans(plan)):
         yield
         return
     from typed_evals.tracing.receiver import Receiver
 
-    http = settings.get("otlp") or {}
-    http = http.get("http") or {} if isinstance(http, dict) else None
-    if not (isinstance(http, dict) and type(http.get("port", 0)) is int and isinstance(http.get("host", ""), str)):
-        raise (where / "otlp").error("This must be like `http: {host: 127.0.0.1, port: 4318}`.")
-    if http.get("enabled") is False:
-        yield
-        return
     columns = plan.variants
-    with Receiver(http.get("host", "127.0.0.1"), http.get("port", 4318)) as receiver:
+    with Receiver(*address) as receiver:
         plan.variants = {name: _TracedColumn(column, receiver, readers) for name, column in columns.items()}
         try:
             yield
         finally:
             plan.variants = columns
+
+
+def _address(config: Config) -> tuple[str, int] | None:
+    for settings, where in config.section("tracing")[-1:]:
+        if isinstance(settings, dict) and settings.get("enabled"):
+            otlp = settings.get("otlp") or {}
+            http = otlp.get("http") or {} if isinstance(otlp, dict) else None
+            if not (isinstance(http, dict) and type(http.get("port", 0)) is int and type(http.get("host", "")) is str):
+                raise (where / "otlp").error("This must be like `http: {host: 127.0.0.1, port: 4318}`.")
+            if http.get("enabled") is not False:
+                return http.get("host") or "127.0.0.1", http.get("port") or 4318
+    return None
 
 
 def _tests_that_read_spans(plan: Plan) -> set[str | None]:

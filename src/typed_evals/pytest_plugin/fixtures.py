@@ -20,6 +20,8 @@ def why_alone(entry: EvalItem) -> str | None:
     item, arguments = entry.item, entry.item._fixtureinfo.argnames
     if hasattr(item.function, "patchings"):
         return "`mock.patch` is not safe across threads"
+    if item.config.getoption("forked", False) or item.get_closest_marker("forked"):
+        return "each has a process of its own"
     if entry.test.task_factory and CASE in arguments:
         return f"the factory asks for `{CASE}`"
     for fixture in _definitions(item):

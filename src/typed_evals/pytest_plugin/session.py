@@ -47,6 +47,8 @@ class EvalSession:
         self._notes: dict[str, None] = {}
         self.lost_a_worker = False
         self._raised: Raised = {}
+        self._reported: set[str] = set()
+        """The items, or parents of subtests, that pytest has reported as not passing."""
         self._host: AssertionHost | None = None
 
     # Collection.
@@ -69,8 +71,10 @@ class EvalSession:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        items: list[Any] = session.items
-        self._runner.collect([EvalItem.of(item, test) if (test := self._test_of(item)) else None for item in items])
+        self._runner.collect(list(map(self._as_case, session.items)))
+
+    def _as_case(self, item: Any) -> EvalItem | None:
+        return EvalItem.of(item, test) if (test := self._test_of(item)) else None
 
     # Running.
 
@@ -104,23 +108,33 @@ class EvalSession:
         error = call.excinfo.value if call.excinfo else None
         _, status = self._raised.get(id(error), (None, None))
         self._raised.clear()
+        if not report.passed:
+            self._reported.add(item.nodeid)
         entry = self._runner.entries.get(item)
         if entry is not None and error is not None and status is None and call.when != "teardown":
             status = "error"
             self._record(entry, self._crashed(entry, error) if report.failed else [])
-        elif call.when == "call" and error is None and entry is None and item.nodeid in self._ledger:
-            # The test caught these failures itself, so it meant them to happen.
-            kept = self._ledger[item.nodeid]
-            kept.results = [result for result in kept.results if result.status == "passed"]
+        elif item.nodeid not in self._reported and (kept := self._ledger.get(item.nodeid)):
+            self._drop_caught(kept)
         if call.when == "call" and report.failed and status is not None:
             self._ledger[item.nodeid].is_wrong_answer = status == "failed"
             # pytest and its JUnit file call a failure an error only outside the call phase.
             report.when = "call" if status == "failed" else "setup"
         return report
 
+    def _drop_caught(self, kept: Entry) -> None:
+        """A test that catches a failure, as with `pytest.raises`, meant it to happen."""
+        passed = [result for result in kept.results if result.status == "passed"]
+        if len(passed) < len(kept.results):
+            kept.results = passed
+            self._notes["Assertions that did not pass, but that their test caught, are left out."] = None
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._ledger.pop(item.nodeid, None)  # The item is being run again.
+        # One that another plugin made after collection would otherwise be called as a plain test, and pass ungraded.
+        if item not in self._runner.entries and (entry := self._as_case(item)):
+            self._runner.entries[item] = entry
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:

@@ -158,7 +158,8 @@ def _mapping(pairs: Any) -> dict[str, Any]:
 
 
 def _value(wrapped: dict[str, Any]) -> Any:
-    kind, value = next(iter(wrapped.items()), ("", None))
+    kind = next(iter(wrapped), "")
+    value: Any = wrapped.get(kind)
     if kind == "arrayValue":
         return list(map(_value, value.get("values", ())))
     if kind == "kvlistValue":

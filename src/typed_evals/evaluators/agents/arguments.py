@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -12,8 +12,9 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Mismatch
 from typed_evals.core.result import Result, describe_mismatches
 from typed_evals.core.values import shallow
-from typed_evals.evaluators.agents.trajectory import Context, ToolCheck, fits, listed, require_choice, require_names
+from typed_evals.evaluators.agents.trajectory import Context, ToolCheck, fits, listed, require_names
 from typed_evals.evaluators.agents.transcripts import ToolUse
+from typed_evals.evaluators.outputs import require_choice
 
 MatchMode = Literal["subset", "exact"]
 
@@ -47,7 +48,7 @@ class ArgumentCorrectness(ToolCheck):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("match_mode", self.match_mode, MatchMode)
+        require_choice("match_mode", self.match_mode, get_args(MatchMode))
         if not isinstance(self.expected_arguments, Mapping):
             raise SetupError(f"`expected_arguments` must be a mapping, not {self.expected_arguments!r}.")
         if self.occurrence not in ("first", "last") and not (type(self.occurrence) is int and self.occurrence >= 0):

@@ -1,15 +1,16 @@
 """Checks of an agent's work that need a judge."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result
 from typed_evals.core.values import clip, to_text
-from typed_evals.evaluators.agents.trajectory import Context, Source, require_choice, tool_calls_of
+from typed_evals.evaluators.agents.trajectory import Context, Source, tool_calls_of
 from typed_evals.evaluators.agents.transcripts import ToolUse
 from typed_evals.evaluators.judging.base import Judge, require_text
 from typed_evals.evaluators.judging.verdicts import require_share, verdict_form
+from typed_evals.evaluators.outputs import require_choice
 
 LONGEST_RESULT = 2000
 """Characters of each tool's result that the judge is shown."""
@@ -39,7 +40,7 @@ class _AgentJudge(Judge):
         if self.goal is not None:
             require_text("goal", self.goal)
         if self.source is not None:
-            require_choice("source", self.source, Source)
+            require_choice("source", self.source, get_args(Source))
 
     async def evaluate(self, ctx: Context) -> Result:
         steps = [_step(call) for call in tool_calls_of(ctx, self.source)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from typed_evals.core.result import Result
 from typed_evals.core.span_tree import MODEL_SCOPE, SpanNode, SpanTree
@@ -13,13 +13,13 @@ from typed_evals.evaluators.agents.trajectory import (
     attribute,
     count_within,
     fits,
-    require_choice,
     require_names,
     require_range,
     tool_calls_of,
     tool_use_of,
 )
 from typed_evals.evaluators.agents.transcripts import ToolUse
+from typed_evals.evaluators.outputs import require_choice
 
 StepType = Literal["tool", "command", "search", "reasoning", "message", "span"]
 _Step = tuple[StepType, list[str | None]]
@@ -45,7 +45,7 @@ class StepCount(SpanCheck):
         require_range(self.min_count, self.max_count)
         require_names("types", self.types)
         for step_type in self.types:
-            require_choice("types", step_type, StepType)
+            require_choice("types", step_type, get_args(StepType))
 
     def evaluate(self, ctx: Context) -> Result:
         steps = [_span_step(span) for span in SpanTree(ctx.spans or ()) if span.scope != MODEL_SCOPE]

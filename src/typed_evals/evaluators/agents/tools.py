@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
@@ -15,10 +15,10 @@ from typed_evals.evaluators.agents.trajectory import (
     count_within,
     fits,
     listed,
-    require_choice,
     require_names,
     require_range,
 )
+from typed_evals.evaluators.outputs import require_choice
 
 Order = Literal["exact", "in_order", "any_order"]
 
@@ -58,7 +58,7 @@ class TrajectoryMatch(ToolCheck):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_names("expected_trajectory", self.expected_trajectory)
-        require_choice("order", self.order, Order)
+        require_choice("order", self.order, get_args(Order))
         require_number("threshold", self.threshold)
 
     def evaluate(self, ctx: Context) -> Result:

@@ -19,6 +19,7 @@ from typed_evals.evaluators.agents.transcripts import (
     read_transcript,
     recorded_transcript,
 )
+from typed_evals.evaluators.outputs import require_choice
 
 Context = EvaluatorContext[Any, Any, Any]
 Source = Literal["spans", "transcript", "model", "any"]
@@ -80,8 +81,14 @@ def _from_spans(ctx: Context, trusted: bool) -> list[ToolUse] | None:
 
 
 def _from_transcript(ctx: Context, trusted: bool) -> list[ToolUse] | None:
-    transcript = transcript_of(ctx)
-    return transcript.calls if transcript else [] if trusted and ctx.output == [] else None
+    if recorded := recorded_transcript(ctx.attributes):
+        return recorded.calls
+    if (returned := transcript_of(ctx)) is None:
+        return [] if trusted and type(ctx.output) is list and not ctx.output else None
+    # An output may be only the last reply, or the agent's own claim of what it did. What was observed outranks it.
+    is_partial = len(returned.calls) < len(ctx.tool_calls)
+    is_a_claim = returned.model_requests is None and SpanTree(ctx.spans or ()).any(is_agent_run)
+    return None if (is_partial or is_a_claim) and not trusted else returned.calls
 
 
 def _from_model(ctx: Context, trusted: bool) -> list[ToolUse] | None:
@@ -135,7 +142,7 @@ class ToolCheck(Evaluator[object, object, object]):
 
     def __post_init__(self) -> None:
         if self.source is not None:
-            require_choice("source", self.source, Source)
+            require_choice("source", self.source, get_args(Source))
 
     def calls(self, ctx: Context, include_failed: bool) -> list[ToolUse]:
         return [call for call in tool_calls_of(ctx, self.source) if include_failed or not call.failed]
@@ -156,11 +163,6 @@ def fits(pattern: str, *names: str | None) -> bool:
 
 def listed(names: Sequence[str]) -> str:
     return clip(", ".join(names), 300) or "none"
-
-
-def require_choice(what: str, value: object, literal: Any) -> None:
-    if value not in get_args(literal):
-        raise SetupError(f"`{what}` must be one of {', '.join(map(repr, get_args(literal)))}, not {value!r}.")
 
 
 def require_names(what: str, value: object) -> None:

@@ -124,6 +124,11 @@ def _role(fields: dict[str, Any]) -> str | None:
     return role if role in _ROLES and has_body else None
 
 
+def _is_bare_call(fields: dict[str, Any]) -> bool:
+    """`input` beside `name` is too common in ordinary answers to mark a call."""
+    return "name" in fields and not _kind(fields) and bool(fields.keys() & set(_ARGUMENT_KEYS) - {"input"})
+
+
 class _Reader:
     """Each method returns whether it recognised what it was given."""
 
@@ -139,8 +144,9 @@ class _Reader:
         return [call for call in self.calls if id(call) not in self._not_tools]
 
     def read(self, value: Any) -> bool:
-        if items := _items(value):
-            return sum(self._item(_fields(item)) for item in items) > 0
+        if items := list(map(_fields, _items(value))):
+            among_calls = any(map(_is_bare_call, items))
+            return sum(self._item(item, among_calls) for item in items) > 0
         fields = _fields(value)
         if _role(fields) is None:
             if any(type(shallow(fields.get(key))) is list for key in _CALL_LISTS):
@@ -151,14 +157,14 @@ class _Reader:
                     return True
         return self._item(fields)
 
-    def _item(self, fields: dict[str, Any]) -> bool:
+    def _item(self, fields: dict[str, Any], among_calls: bool = False) -> bool:
         if (role := _role(fields)) is not None:
             self._message(role, fields)
             return True
         if fields.keys() >= {"text", "tool_calls"}:  # A `Completion`.
             self._message("assistant", fields)
             return True
-        if "name" in fields and not _kind(fields) and fields.keys() & set(_ARGUMENT_KEYS):
+        if _is_bare_call(fields) or (among_calls and not _kind(fields)):
             self._call(fields)
             return True
         return self._part(fields)
