@@ -209,3 +209,8 @@ def test_references_that_multiply_are_refused(refusal):
 def test_an_option_that_no_model_knows_is_not_sent(run, model, server):
     assert run(providers=[model], tests=[{"vars": {"q": "a"}, "options": {"timeout": 120000}}]).summary.passed == 1
     assert "timeout" not in server.requests[0].body
+
+
+def test_a_test_that_no_column_runs_draws_a_warning(config):
+    config(tests=[{"vars": {"q": "a"}}, {"vars": {"q": "b"}, "providers": []}])
+    assert "'q=b' is not run" in load_config().warnings[0]

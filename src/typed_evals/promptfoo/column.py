@@ -74,13 +74,9 @@ class Column:
         targets = [each.target or self.target for each in handlings if each.output is None]
         for provider in {id(target.provider): target.provider for target in targets}.values():
             provider.prepare_run(scope)
-        for script in (
-            self.prompt.program,
-            self.target.transform,
-            *(one for each in handlings for one in each.scripts),
-        ):
-            if script is not None:
-                script.prepare()
+        of_tests = [script for each in handlings for script in each.scripts]
+        for script in filter(None, (self.prompt.program, self.target.transform, *of_tests)):
+            script.prepare()
         self._shared.started = perf_counter()
 
     def __call__(self, inputs: Any) -> Any:
@@ -88,9 +84,9 @@ class Column:
         call = self._begin()
         given = call.test.handling.output
         answer = call.target.provider.call(call.request) if given is None else Response(given, cost=0)
-        return (
-            self._end(call, self._note(call, answer)) if isinstance(answer, Response) else self._end_later(call, answer)
-        )
+        if isinstance(answer, Response):
+            return self._end(call, self._note(call, answer))
+        return self._end_later(call, answer)
 
     def request(self, test: Test, late: dict[str, Any]) -> tuple[Rendered, Request]:
         """`late` has the values of the variables that come from earlier tests."""
@@ -116,16 +112,14 @@ class Column:
             extra = (self._as_known_to_prompts,) if is_javascript(own[name]) else ()
             variables[name] = _variable_from(name, script.call_sync(name, self.prompt.raw, variables, *extra))
             worked_out.add(name)
+        awaited = (test.spec.late_variables or set()) - variables.keys()
         for name, text in own.items():
-            if name not in worked_out and isinstance(text, str) and "{{" in text:
-                for wanted in set(templates.referred_to(text)) & (test.spec.late_variables or set()) - variables.keys():
-                    raise TemplateError(
-                        f"The variable {wanted!r} has no value: the test that stores it gave no output."
-                    )
-                if worked_out.intersection(templates.referred_to(text)):
-                    variables[name] = templates.fill_references(
-                        text, {key: variables[key] for key in variables if key != name}
-                    )
+            referred_to = templates.referred_to(text) if isinstance(text, str) and name not in worked_out else ()
+            if missing := awaited.intersection(referred_to):
+                raise TemplateError(f"{min(missing)!r} has no value: the test that stores it gave no output.")
+            if worked_out.intersection(referred_to):
+                others = {key: value for key, value in variables.items() if key != name}
+                variables[name] = templates.fill_references(text, others)
         return variables
 
     def converses(self, test: Test) -> bool:
@@ -148,9 +142,8 @@ class Column:
             recorder.attributes["vars"] = {
                 key: value for key, value in variables.items() if key not in written or written[key] != value
             }
-        call = _Call(
-            test, test.handling.target or self.target, prompt, request, recorder, recorder.repeat, perf_counter()
-        )
+        target = test.handling.target or self.target
+        call = _Call(test, target, prompt, request, recorder, recorder.repeat, perf_counter())
         # The copies of a test with its own `repeat` must not be served each other's cached replies.
         recorder.repeat += original.spec.repeat
         return call
@@ -176,9 +169,8 @@ class Column:
         """Record what the provider reported. The latency is that of its call alone."""
         recorder, ended = call.recorder, perf_counter()
         reported = response.latency_ms
-        latency = recorder.reported_duration = (
-            recorder.duration(ended - call.started) if reported is None else reported / 1000
-        )
+        latency = recorder.duration(ended - call.started) if reported is None else reported / 1000
+        recorder.reported_duration = latency
         if (response.token_usage or response.cost) and not recorder.timed_calls:
             recorder.add_call(_as_model_call(call.target.provider.id, response, latency), call.started, ended)
         fields = msgspec.to_builtins(msgspec.structs.replace(response, output=None, others=None), enc_hook=str)

@@ -107,6 +107,12 @@ def _columns(config: Config, prompts: Sequence[Prompt], shared: Shared) -> list[
         columns.append(make_column(name, prompt, entry, shared, own))
     if not columns or (tests and not any(column.tests for column in columns)):
         raise SetupError("The filters leave no prompt and provider to run the tests with.")
+    if some_choose and not (config.settings.filter_prompts or config.settings.filter_providers):
+        run = {test.name for column in columns for test in column.tests}
+        for test in (test for test in tests if test.name not in run):
+            config.project.warn(
+                test.spec.where, f"{test.name!r} is not run: no column has its `prompts` and `providers`."
+            )
     return columns
 
 
