@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from typed_evals.core.errors import SetupError, did_you_mean
+from msgspec.structs import replace
+
+from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.evaluators.agents.arguments import ToolCalledWith
 from typed_evals.evaluators.agents.spans import MaxErrorSpans, SpanCount, SpanDuration
@@ -14,17 +16,6 @@ from typed_evals.promptfoo.assertions.kind import AnyEvaluator, Assertion, Kind
 _AS_PROMPTFOO: dict[str, Any] = {"include_failed": True, "source": "any"}
 _MATCHER = ("name", "pattern", "type")
 _SELECTOR = ("pattern", "attributes")
-
-
-def _settings(assertion: Assertion, *keys: str, value: Any = None) -> dict[str, Any]:
-    """A misspelt limit would be no limit, so an unknown key is refused."""
-    value = assertion.value if value is None else value
-    if not isinstance(value, dict):
-        raise assertion.needs(f"a mapping with keys among {', '.join(keys)}")
-    for key in value:
-        if key not in keys:
-            raise SetupError(f"`{assertion.type}` has no setting {key!r}.{did_you_mean(str(key), keys)}")
-    return {key: item for key, item in value.items() if item is not None}
 
 
 def _listed(value: Any) -> Any:
@@ -52,12 +43,12 @@ def _selector(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _span_count(assertion: Assertion) -> AnyEvaluator:
-    settings = _settings(assertion, *_SELECTOR, "min", "max")
+    settings = assertion.settings(*_SELECTOR, "min", "max")
     return SpanCount(settings.get("min"), settings.get("max"), **_selector(settings))
 
 
 def _span_duration(assertion: Assertion) -> AnyEvaluator:
-    settings = _settings(assertion, *_SELECTOR, "max", "percentile")
+    settings = assertion.settings(*_SELECTOR, "max", "percentile")
     if "max" not in settings:
         raise assertion.needs("a mapping with `max`, in milliseconds,")
     require_number("max", settings["max"], minimum=0)
@@ -67,14 +58,14 @@ def _span_duration(assertion: Assertion) -> AnyEvaluator:
 def _error_spans(assertion: Assertion) -> AnyEvaluator:
     if assertion.value is None or type(assertion.value) is int:
         return MaxErrorSpans(assertion.value)
-    settings = _settings(assertion, *_SELECTOR, "max_count", "max_percentage")
+    settings = assertion.settings(*_SELECTOR, "max_count", "max_percentage")
     return MaxErrorSpans(settings.get("max_count"), settings.get("max_percentage"), **_selector(settings))
 
 
 def _tool_used(assertion: Assertion) -> AnyEvaluator:
     """Negated, a list forbids each of its tools, and not just all of them together."""
     if isinstance(assertion.value, dict):
-        settings = _settings(assertion, *_MATCHER, "min", "max")
+        settings = assertion.settings(*_MATCHER, "min", "max")
         used = ToolUsed(_tool(assertion, settings), settings.get("min"), settings.get("max"), **_AS_PROMPTFOO)
         return ~used if assertion.negated else used
     tools = _listed(assertion.value)
@@ -85,18 +76,18 @@ def _tool_used(assertion: Assertion) -> AnyEvaluator:
 
 def _tool_sequence(assertion: Assertion) -> AnyEvaluator:
     is_list = isinstance(assertion.value, list)
-    settings = {"steps": assertion.value} if is_list else _settings(assertion, "mode", "steps")
+    settings = {"steps": assertion.value} if is_list else assertion.settings("mode", "steps")
     if not (isinstance(steps := settings.get("steps"), list) and steps):
         raise assertion.needs("a list of tools, or a mapping with such `steps`,")
     tools = [
-        step if isinstance(step, str) else _tool(assertion, _settings(assertion, *_MATCHER, value=step or {}))
+        step if isinstance(step, str) else _tool(assertion, replace(assertion, value=step).settings(*_MATCHER))
         for step in steps
     ]
     return ToolSequence(tools, _mode(assertion, settings, "in_order"), **_AS_PROMPTFOO)
 
 
 def _tool_arguments(assertion: Assertion) -> AnyEvaluator:
-    settings = _settings(assertion, *_MATCHER, "args", "arguments", "mode", "defaults", "ignore")
+    settings = assertion.settings(*_MATCHER, "args", "arguments", "mode", "defaults", "ignore")
     if (arguments := settings.get("args", settings.get("arguments"))) is None:
         raise assertion.needs("a mapping with a tool's `name` and its `args`")
     exact, ignore = _mode(assertion, settings, "partial"), _listed(settings.get("ignore", []))
@@ -106,7 +97,7 @@ def _tool_arguments(assertion: Assertion) -> AnyEvaluator:
 
 
 def _step_count(assertion: Assertion) -> AnyEvaluator:
-    settings = _settings(assertion, *_MATCHER, "min", "max")
+    settings = assertion.settings(*_MATCHER, "min", "max")
     pattern = settings.get("pattern") or settings.get("name") or "*"
     return StepCount(settings.get("min"), settings.get("max"), _listed(settings.get("type", [])), str(pattern))
 
@@ -115,7 +106,7 @@ def _goal_success(assertion: Assertion) -> AnyEvaluator:
     from typed_evals.evaluators.agents.judged import TaskCompletion
     from typed_evals.promptfoo.assertions.grader_models import grader_model
 
-    goal = _settings(assertion, "goal").get("goal", "") if isinstance(assertion.value, dict) else assertion.text()
+    goal = assertion.settings("goal").get("goal", "") if isinstance(assertion.value, dict) else assertion.text()
     return TaskCompletion(goal, assertion.threshold, source="any", model=grader_model(assertion))
 
 
