@@ -40,12 +40,12 @@ def require_choice(what: str, value: object, choices: Collection[str]) -> None:
         raise SetupError(f"`{what}` must be one of {listed}, not {value!r}.{did_you_mean(str(value), choices)}")
 
 
-def scored(score: float, threshold: float | None, note: str | None = None) -> Result:
+def scored(score: float, threshold: float | None, note: str | None = None, **details: Any) -> Result:
     """With no threshold, a score alone."""
     if threshold is None:
-        return Result(score=score, reason=note)
+        return Result(score=score, reason=note, details=details)
     reason = describe_threshold(score, threshold)
-    return Result(reaches(score, threshold), score, reason=f"{reason}: {note}" if note else reason)
+    return Result(reaches(score, threshold), score, reason=f"{reason}: {note}" if note else reason, details=details)
 
 
 def wrong_format(reason: str) -> Result:
