@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TextIO, TypedDict, Unpack
+from typing import TextIO, Unpack
 
-from typed_evals.core.errors import SetupError, did_you_mean
-from typed_evals.core.records import CaseResult, RunInfo, walk_checks
-from typed_evals.stats import grouping, pairing
+from typed_evals.core.errors import SetupError, did_you_mean, refuse_unknown
+from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.stats import caveats, grouping, pairing
 from typed_evals.stats.intervals import Interval
 from typed_evals.stats.paired import Change, PairedTable, Verdict, cases_needed
 from typed_evals.stats.pairing import Repeats
-from typed_evals.stats.run import ReportLike, was_decided
+from typed_evals.stats.run import CompareOptions, ReportLike, was_decided
 from typed_evals.stats.sample import Method, Sample, Shared
 from typed_evals.stats.scores import passes
 
 __all__ = ["CaseChanges", "CompareOptions", "Comparison", "cases_needed", "compare", "compare_variants"]
-
-
-class CompareOptions(TypedDict, total=False):
-    cluster_by: str | None
-    """A metadata key. Cases with one value for it, such as questions on one document, count as one cluster."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +55,8 @@ class Comparison(CaseChanges):
     method: Method
     notes: tuple[str, ...] = ()
     """What a reader must know to trust the verdict, such as that the judge changed."""
+    uncompared_failures: list[CaseResult] = field(default_factory=list)
+    """A failed result of each case and variant that the baseline has no verdict on: new, edited or ungraded there."""
     variants: dict[str, Comparison] = field(default_factory=dict)
     _sample: Sample = field(compare=False)
     _results: dict[str, Shared] = field(compare=False)
@@ -171,11 +168,11 @@ def compare(report: ReportLike, baseline: ReportLike, **options: Unpack[CompareO
     """Pair the cases of two reports by name, and test the change in the pass rate and in each score."""
     current, earlier = pairing.by_variant(report.cases), pairing.by_variant(baseline.cases)
     counterparts = pairing.match_variants(current, earlier) or {next(iter(report.info.variants), ""): None}
-    method = _method(report, len(counterparts), report.info.decision, **options)
+    method = _method(report, len(counterparts), options)
     notes = (
-        *_run_notes(report.info, baseline.info),
-        *_judge_notes(report.info, current, baseline.info, earlier),
-        *_variant_notes(current, earlier, counterparts),
+        *caveats.of_runs(report.info, baseline.info),
+        *caveats.of_judges(report.info, current, baseline.info, earlier),
+        *caveats.of_variants(current, earlier, counterparts),
     )
     parts = {
         variant: _compare(
@@ -186,7 +183,9 @@ def compare(report: ReportLike, baseline: ReportLike, **options: Unpack[CompareO
         )
         for variant, counterpart in counterparts.items()
     }
-    return combine(parts)
+    whole = combine(parts)
+    added = (repeats for variant, cases in current.items() if variant not in parts for repeats in cases.values())
+    return replace(whole, uncompared_failures=whole.uncompared_failures + _first_failures(added))
 
 
 def combine(parts: dict[str, Comparison]) -> Comparison:
@@ -199,7 +198,8 @@ def combine(parts: dict[str, Comparison]) -> Comparison:
         kind: list(dict.fromkeys(name for part in parts.values() for name in getattr(part, kind)))
         for kind in CaseChanges.__dataclass_fields__
     }
-    return replace(worst, variants=parts, **lists)  # type: ignore[arg-type]
+    failures = [result for part in parts.values() for result in part.uncompared_failures]
+    return replace(worst, variants=parts, uncompared_failures=failures, **lists)  # type: ignore[arg-type]
 
 
 def compare_variants(
@@ -213,14 +213,14 @@ def compare_variants(
     against = names[0] if against is None else against
     if against not in names:
         raise SetupError(f"The report has no variant {against!r}.{did_you_mean(against, names)}")
-    method = _method(report, len(names) - 1, report.info.decision, **options)
+    method = _method(report, len(names) - 1, options)
     sides = {name: _Side(report, name, results.get(name, {})) for name in names}
     return {name: _compare(sides[name], sides[against], method, ()) for name in names if name != against}
 
 
-def _method(
-    report: ReportLike, comparisons: int, decision: dict[str, object] | None, *, cluster_by: str | None = None
-) -> Method:
+def _method(report: ReportLike, comparisons: int, options: CompareOptions) -> Method:
+    refuse_unknown(options, CompareOptions)
+    cluster_by, decision = options.get("cluster_by"), report.info.decision
     if cluster_by is not None:
         if decision is not None:
             raise SetupError(
@@ -267,7 +267,13 @@ def _compare(now: _Side, then: _Side, method: Method, notes: tuple[str, ...]) ->
         _results=shared,
     )
     _sort_cases(shared, comparison, was_decided(info))
-    return comparison
+    uncompared = (now.results.get(name, ()) for name in (*matching.added, *matching.edited, *comparison.ungraded))
+    return replace(comparison, uncompared_failures=_first_failures(uncompared))
+
+
+def _first_failures(cases: Iterable[Iterable[CaseResult]]) -> list[CaseResult]:
+    firsts = (next((result for result in repeats if result.status == "failed"), None) for repeats in cases)
+    return [result for result in firsts if result is not None]
 
 
 def _sort_cases(shared: dict[str, Shared], into: CaseChanges, decided: bool) -> None:
@@ -282,42 +288,3 @@ def _sort_cases(shared: dict[str, Shared], into: CaseChanges, decided: bool) -> 
                 (into.fixed if delta > 0 else into.broken).append(name)
             if delta < 0 and new[0].critical:
                 into.critical_regressed.append(name)
-
-
-def _run_notes(info: RunInfo, baseline: RunInfo) -> Iterable[str]:
-    now, then = info.evaluator_fingerprints, baseline.evaluator_fingerprints
-    kinds = {
-        "added": [name for name in now if name not in then],
-        "removed": [name for name in then if name not in now],
-        "changed": [name for name in now if name in then and now[name] != then[name]],
-    }
-    if changes := [f"{kind} {', '.join(names)}" for kind, names in kinds.items() if names]:
-        yield f"The evaluators differ from the baseline's ({'; '.join(changes)}). Rescore it to compare like with like."
-    if was_decided(baseline):
-        yield "The baseline stopped early, so its cases lean towards its own verdict. Save a full run instead."
-
-
-def _judge_notes(
-    info: RunInfo, current: dict[str, Repeats], baseline: RunInfo, earlier: dict[str, Repeats]
-) -> Iterable[str]:
-    """By the models that really answered, and else by the judges that the runs were given."""
-    for now, then in ((_judges(current), _judges(earlier)), (info.judge, baseline.judge)):
-        if now and then:
-            if now != then:
-                yield f"The judge differs: {then} in the baseline, {now} now."
-            return
-
-
-def _judges(variants: dict[str, Repeats]) -> str:
-    results = (result for cases in variants.values() for repeats in cases.values() for result in repeats)
-    checks = (check for result in results for check in result.checks if check.calls or check.children)
-    return ", ".join(sorted({call.model for check in walk_checks(checks) for call in check.calls if not call.failed}))
-
-
-def _variant_notes(
-    current: Collection[str], earlier: Collection[str], counterparts: dict[str, str | None]
-) -> Iterable[str]:
-    if unpaired := [name for name in current if counterparts.get(name) is None]:
-        yield f"The baseline has no variant to compare with {', '.join(map(repr, unpaired))}."
-    if unused := [name for name in earlier if name not in counterparts.values()]:
-        yield f"Not in this run: the baseline's variant {', '.join(map(repr, unused))}."

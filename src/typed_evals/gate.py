@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TextIO, Unpack
 
-from typed_evals.core.errors import SetupError
+from typed_evals.core.errors import SetupError, refuse_unknown
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.secrets import scrub
 from typed_evals.core.values import preview, printable
 from typed_evals.core.verdict import reaches
+from typed_evals.render.wording import percent_range
 from typed_evals.stats.paired import difference
-from typed_evals.stats.run import ReportLike, was_decided
+from typed_evals.stats.run import CompareOptions, ReportLike, was_decided
 from typed_evals.stats.scores import passes
 from typed_evals.stats.summary import Summary
 
 if TYPE_CHECKING:
-    from typed_evals.comparison import CompareOptions, Comparison
+    from typed_evals.comparison import Comparison
 
 PASSED, FAILED, INCOMPLETE = 0, 100, 101
 
@@ -110,6 +111,7 @@ def check_gate(
     **options: Unpack[CompareOptions],
 ) -> GateResult:
     """With neither a baseline nor a minimum, every result must pass. `strict` fails on any regressed case."""
+    refuse_unknown(options, CompareOptions)
     if baseline is None:
         return _decide(report, None, min_pass_rate, strict)
     from typed_evals.comparison import compare
@@ -135,11 +137,12 @@ def _decide(report: ReportLike, comparison: Comparison | None, min_pass_rate: fl
     require_pass_rate(min_pass_rate)
     summary = report.summary
     findings: list[Finding] = []
-    unrun = 0 if was_decided(report.info) else summary.not_run
+    unrun = 0 if _is_settled(report, comparison) else summary.not_run
     if comparison is not None:
         for part in comparison.parts:
             prefix = f"in variant {_quoted(part.variant)}, " if comparison.variants else ""
             findings += (Finding(rule, prefix + message) for rule, message in _regressions(part, strict))
+        findings += _uncompared_critical(comparison)
     if min_pass_rate is not None:
         findings += _below_minimum(summary, summary.errors + summary.unchecked + unrun, min_pass_rate)
     elif comparison is None and summary.failed:
@@ -148,12 +151,17 @@ def _decide(report: ReportLike, comparison: Comparison | None, min_pass_rate: fl
     return GateResult(tuple(findings), summary, comparison)
 
 
+def _is_settled(report: ReportLike, comparison: Comparison | None) -> bool:
+    """An early verdict excuses the unrun cases only where it holds: against another baseline, it may not."""
+    return was_decided(report.info) and (comparison is None or comparison.verdict != "inconclusive")
+
+
 def _regressions(comparison: Comparison, strict: bool) -> Iterator[tuple[Rule, str]]:
     change = comparison.pass_rate
     if change is None:
         yield "nothing_compared", "no case was graded in both this run and the baseline"
     elif change.verdict == "worse":
-        yield "worse", f"the pass rate is worse than the baseline's ({change.before:.1%} to {change.after:.1%})"
+        yield "worse", f"the pass rate is worse than the baseline's ({percent_range((change.before, change.after))})"
     elif comparison.broken and not reaches(_gained(comparison), 1):
         # A small suite can never reach significance. Cases that merely wobble between repeats are left to the test.
         went = "regressed and none improved"
@@ -164,6 +172,12 @@ def _regressions(comparison: Comparison, strict: bool) -> Iterator[tuple[Rule, s
         yield "critical", f"{_cases(critical, 'critical ')} regressed ({_some(critical)})"
     if strict and (regressed := comparison.regressed):
         yield "strict", f"{_cases(regressed)} regressed, and the strict gate allows none ({_some(regressed)})"
+
+
+def _uncompared_critical(comparison: Comparison) -> Iterator[Finding]:
+    """Only a baseline that has the same failure excuses a critical case."""
+    if names := list(dict.fromkeys(result.name for result in comparison.uncompared_failures if result.critical)):
+        yield Finding("critical", f"{_cases(names, 'critical ')} failed and cannot be compared ({_some(names)})")
 
 
 def _gained(comparison: Comparison) -> float:

@@ -74,6 +74,12 @@ def test_an_edited_case_is_listed_and_not_compared(inputs, expected):
     assert (comparison.verdict, comparison.delta, comparison.interval) == ("inconclusive", None, (-1, 1))
 
 
+def test_another_spelling_of_the_same_json_is_no_edit():
+    baseline = echo([Case(name="a", inputs={"x": (1, 2.0)}, expected_output={"x": [1.0, 2]})])
+    report = echo([Case(name="a", inputs={"x": [1, 2]}, expected_output={"x": [1, 2]})], lambda inputs: None)
+    assert report.compare(baseline).regressed == ["a"]
+
+
 def test_unnamed_cases_are_followed_past_an_insertion():
     def cases(words):
         return [Case(inputs=word, expected_output=word) for word in words]

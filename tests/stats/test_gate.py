@@ -87,6 +87,44 @@ def test_a_critical_case_may_not_start_to_wobble_but_may_go_on_failing():
     assert run("FP", critical=["c0"]).check_gate(run("FP")).passed
 
 
+@pytest.mark.parametrize(("before", "after"), [("PP", "PPF"), ("PPE", "PPF"), (["PP", "PP"], ["PP", "PP", "PF"])])
+def test_a_critical_case_with_no_verdict_in_the_baseline_must_pass(before, after):
+    gate = run(after, critical=["c2"]).check_gate(run(before))
+    assert (gate.exit_code, gate.message) == (100, 'Gate failed: 1 critical case failed and cannot be compared ("c2").')
+    assert run("PPP", critical=["c2"]).check_gate(run(before)).passed
+    ordinary = run(after).check_gate(run(before))
+    assert ordinary.passed
+    assert "Failing, with no verdict in the baseline (1): c2" in str(ordinary)
+
+
+def test_an_edit_does_not_excuse_a_critical_case():
+    def report(text):
+        cases = [Case(name="a", inputs="ok"), Case(name="b", inputs=text, critical=True)]
+        return Dataset(cases=cases, evaluators=[lambda ctx: ctx.output == "ok"]).evaluate_sync(str, **QUIET)
+
+    assert report("bad").check_gate(report("ok")).rules == ["critical"]
+    assert report("bad").check_gate(report("worse")).rules == ["critical"]
+
+
+def test_a_new_variant_does_not_excuse_a_critical_case():
+    baseline = run_variants({"a": "PP", "b": "PP"})
+    assert run_variants({"a": "PP", "b": "PP", "c": "FP"}, critical=["c0"]).check_gate(baseline).rules == ["critical"]
+    assert run_variants({"a": "PP", "b": "PP", "c": "PF"}, critical=["c0"]).check_gate(baseline).passed
+
+
+def test_an_early_verdict_excuses_unrun_cases_only_where_it_holds():
+    poor, good = run("F" * 60), run("P" * 60)
+    stopped = run("P" * 60, baseline=poor, stop_when_decided=True)
+    assert stopped.summary.not_run
+    assert (stopped.check_gate(poor).rules, stopped.check_gate(good).rules) == ([], ["incomplete"])
+
+
+@pytest.mark.parametrize("has_baseline", [True, False])
+def test_a_misspelt_option_is_refused(has_baseline):
+    with pytest.raises(TypeError, match="Did you mean 'cluster_by'"):
+        run("P").check_gate(run("P") if has_baseline else None, clusterby="doc")
+
+
 def test_the_strict_gate_fails_on_any_regression():
     assert run("FPP").check_gate(run("PFF"), strict=True).rules == ["strict"]
     assert run("PPF").check_gate(run("PFF"), strict=True).passed

@@ -57,6 +57,8 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
         if names := getattr(comparison, kind):
             label = "Edited, so not compared" if kind == "edited" else kind.capitalize()
             yield Paragraph(f"{label} ({len(names):,}): {_listed(names)}")
+    if failing := list(dict.fromkeys(result.name for result in comparison.uncompared_failures)):
+        yield Paragraph(f"Failing, with no verdict in the baseline ({len(failing):,}): {_listed(failing)}")
 
 
 def _title(comparison: Comparison) -> str:
@@ -106,7 +108,8 @@ def _p_text(p_value: float) -> str:
 
 def _points(share: float) -> str:
     """Nor does it turn the end of an interval into zero."""
-    return f"{share * 100:+.1f}" if abs(share) >= 0.0005 else f"{round(share * 100, 8) + 0.0:+.1g}"
+    points = round(share * 100, 8) + 0.0
+    return f"{points:+.1g}" if 0 < abs(points) < 0.05 else f"{points:+.1f}"
 
 
 def _rate_cells(change: Change | None) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from typed_evals.core.encoding import encode
+from typed_evals.core.encoding import TAG, encode
 from typed_evals.core.records import CaseResult
 from typed_evals.core.secrets import known_secrets, scrub_data
 
@@ -114,5 +114,16 @@ def _is_same(first: Content, second: Content, secrets: Sequence[str]) -> bool:
 
 def _content_key(case: Content, secrets: Sequence[str]) -> bytes:
     """The same for a live case and its stored copy, which is scrubbed, and has a `repr` for an opaque object."""
-    data = encode([case.inputs, case.expected_output])
+    data = _by_json_type(encode([case.inputs, case.expected_output]))
     return _ADDRESS.sub(b">", msgspec.json.encode(scrub_data(data, secrets) if secrets else data, order="sorted"))
+
+
+def _by_json_type(data: Any) -> Any:
+    """A dataset that moves from Python to a file is not edited by it: 1.0 is 1, and a tuple is a list."""
+    if type(data) is list:
+        return [_by_json_type(item) for item in data]
+    if type(data) is dict:
+        if data.get(TAG) == "tuple":
+            return _by_json_type(data["value"])
+        return {key: _by_json_type(item) for key, item in data.items()}
+    return int(data) if type(data) is float and data.is_integer() else data

@@ -1,12 +1,17 @@
-"""What the statistics need of a report."""
+"""What the statistics need of a report, and of their caller."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypedDict
 
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.stats.summary import Summary
+
+
+class CompareOptions(TypedDict, total=False):
+    cluster_by: str | None
+    """A metadata key. Cases with one value for it, such as questions on one document, count as one cluster."""
 
 
 class ReportLike(Protocol):
@@ -29,7 +34,7 @@ class RunRecords:
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary(self.cases, missing=max(0, (self.info.planned or 0) - len(self.cases)))
+        return Summary.of_run(self.info, self.cases)
 
 
 def was_decided(info: RunInfo) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from typed_evals.core.errors import SetupError
-from typed_evals.core.records import NO_USAGE, CaseResult, ErrorSource, FailureKind, Usage
+from typed_evals.core.records import NO_USAGE, CaseResult, ErrorSource, FailureKind, RunInfo, Usage
 from typed_evals.stats import grouping
 from typed_evals.stats.intervals import (
     Estimate,
@@ -42,6 +42,10 @@ class Summary:
         self.errors, self.unchecked, self.not_run = ungraded.values()
         self.ungraded = sum(ungraded.values())
         self.total = self.graded + self.ungraded
+
+    @classmethod
+    def of_run(cls, info: RunInfo, cases: Sequence[CaseResult]) -> "Summary":
+        return cls(cases, missing=max(0, (info.planned or 0) - len(cases)))
 
     def _count(self, ungraded: dict[str, int]) -> dict[tuple[int, int], int]:
         """The one pass that every report pays for, so it calls nothing and keeps nothing for each result."""
