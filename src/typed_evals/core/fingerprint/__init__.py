@@ -13,9 +13,10 @@ from re import Pattern
 from typing import Any
 
 from typed_evals.core.encoding import digest
+from typed_evals.core.fingerprint.content import content_fingerprint as content_fingerprint
 from typed_evals.core.values import SCALARS, for_each_class, is_model_class
 
-_OWN_PACKAGE = str(Path(__file__).parent.parent)
+_OWN_PACKAGE = str(Path(__file__).parents[2])
 _STANDARD_LIBRARY = str(Path(inspect.__file__).parent)
 _LOCAL, _ATTRIBUTE = "local ", "."
 _MUTATORS = frozenset(
