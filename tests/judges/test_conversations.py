@@ -2,12 +2,15 @@ import re
 
 import pytest
 
+from typed_evals import Dataset, SetupError
 from typed_evals.evaluators import (
     Contains,
     ConversationCompleteness,
     EachTurn,
     EqualsExpected,
     KnowledgeRetention,
+    LLMJudge,
+    Panel,
     RagOutput,
     RecallAtK,
     RoleAdherence,
@@ -124,3 +127,39 @@ def test_tool_traffic_in_a_transcript_is_no_reply(grade):
     ]
     (check,) = grade(EachTurn(lambda ctx: f"{ctx.inputs} {ctx.output}"), transcript).checks
     assert [child.label for child in check.children] == ["Weather? Warm"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        ["A", "B"],
+        [{"role": "assistant", "content": "A"}, {"role": "assistant", "content": "B"}],
+        [("human", "a"), ("ai", "A"), ("user", "b"), ("assistant", "B")],
+        [Turn("User", "a"), Turn("Assistant", "A"), Turn("USER", "b"), Turn("ASSISTANT", "B")],
+    ],
+)
+def test_each_reply_follows_the_message_that_it_answers(grade, scripted, output):
+    judge = scripted({"reply_1": {"relevant": True}, "reply_2": {"relevant": False}})
+    assert grade(TurnRelevance(), output, inputs=["a", "b"], judge=judge).score == 0.5
+    assert [text for _, text in blocks(judge.prompts[0])] == ["a", "A", "b", "B"]
+
+
+@pytest.mark.parametrize(
+    ("output", "status"), [([], "failed"), (["A"], "error"), ([Turn("user", "a"), Turn("bot", "A")], "error")]
+)
+def test_replies_that_cannot_be_placed(grade, output, status):
+    assert grade(EachTurn(Contains("A")), output, inputs=["a", "b"]).status == status
+
+
+@pytest.mark.parametrize("replies", [-1, [], ["last"]])
+def test_replies_must_be_indexes(replies):
+    with pytest.raises(SetupError, match="list of indexes"):
+        EachTurn(Contains("A"), replies=replies)
+
+
+@pytest.mark.parametrize("path", ["dataset.yaml", "dataset.json"])
+def test_a_panel_for_each_turn_survives_a_file(path):
+    panel = Panel.of(LLMJudge("Is polite.", threshold=0.5), ["openai:chat:a", "openai:chat:b"], quorum=1)
+    evaluators = [panel, EachTurn(panel.using(name="manners"), replies=[-1]), EachTurn(~Contains("x"), threshold=0.5)]
+    Dataset(name="nested", cases=[], evaluators=evaluators).to_file(path)
+    assert list(Dataset.from_file(path).evaluators) == evaluators

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 
 import pytest
@@ -153,3 +154,19 @@ def test_the_adapter_turns_telemetry_off(grade, metrics, monkeypatch):
 def test_a_class_is_refused(metrics):
     with pytest.raises(SetupError, match="instance"):
         DeepEvalMetric(metrics.ExactMatchMetric)
+
+
+class OnlyAsync:
+    threshold = 0.5
+
+    def measure(self, test_case):
+        raise NotImplementedError
+
+    async def a_measure(self, test_case):
+        return float(test_case.actual_output == test_case.expected_output)
+
+
+def test_a_metric_of_the_same_shape_needs_no_deepeval(grade, monkeypatch):
+    monkeypatch.setitem(sys.modules, "deepeval", None)
+    statuses = [grade(DeepEvalMetric(OnlyAsync()), output, expected_output="a").status for output in "ab"]
+    assert statuses == ["passed", "failed"]

@@ -365,3 +365,8 @@ def test_recorded_picks_give_llmbars_published_agreement_between_orders(shared, 
     dataset = Dataset(name="llmbar", cases=cases, evaluators=[PairwiseJudge("Follows the instruction")])
     summary = dataset.evaluate_sync(lambda n: f"pair {n}, output 1", judge=replay, progress=False).summary
     assert (summary.passed + summary.failed, summary.unchecked) == (consistent, 100 - consistent)
+
+
+def test_a_panel_takes_functions_and_is_skipped_with_all_its_members(grade, scripted):
+    assert grade(Panel([lambda ctx: True, lambda ctx: False, lambda ctx: True])).status == "passed"
+    assert grade(Panel([Factuality(), Factuality()]), judge=scripted("unused")).checks[0].status == "skipped"

@@ -256,3 +256,39 @@ def test_controls_can_carry_a_context():
     case = Case(inputs="q", metadata={"relevant": ["a"]}, controls=controls)
     assert Dataset(name="d", cases=[case], evaluators=[RecallAtK(threshold=1)]).check_controls().ok
     assert not Dataset(name="d", cases=[case], evaluators=[RecallAtK(threshold=0)]).check_controls().ok
+
+
+class PlainDocument:
+    def __init__(self, name):
+        self.page_content, self.metadata = f"Text of {name}", {"id": name}
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        lambda _: [("b", 0.9), ("a", 0.1)],
+        lambda _: [{"doc_id": "b"}, {"doc_id": "a"}],
+        lambda _: [(PlainDocument("b"), 0.9), (PlainDocument("a"), 0.1)],
+        lambda _: RagOutput("answer", iter("ba")),
+        lambda _: {"context": {"b": 1, "a": 2}.keys()},
+        lambda _: [record_context(Passage("x", "b")), record_context({"text": "y", "id": "a"})],
+    ],
+)
+@pytest.mark.parametrize("relevant", [["a"], '["a"]'])
+def test_rankings_as_retrievers_give_them(grade, task, relevant):
+    assert grade(MRR(), task=task, metadata={"relevant": relevant}).score == 0.5
+
+
+@pytest.mark.parametrize("context", [{"a": "text"}, {"a", "b"}, [{"key": "a"}], [["a", "b"]], iter("a")])
+def test_what_is_no_ranking_is_an_error_and_no_miss(grade, context):
+    assert grade(MRR(threshold=1), {"context": context}, metadata={"relevant": ["a"]}).status == "error"
+
+
+def test_null_names_no_relevant_document(grade):
+    assert grade(MRR(threshold=1), ["a"], metadata={"relevant": None}).checks[0].status == "skipped"
+
+
+def test_the_judge_sees_the_text_of_a_plain_object(grade, scripted):
+    judge = scripted(labelled("claim", "supported"))
+    assert grade(Faithfulness(), RagOutput("answer", [PlainDocument("a")]), judge=judge).status == "passed"
+    assert "Text of a" in judge.prompts[0]

@@ -81,3 +81,8 @@ def test_other_numbers_pass(grade, output):
 def test_allowed_identifiers(grade, settings, status):
     result = grade(NoPersonalIdentifiers(**settings), "help@example.com rings (202) 555-0143", inputs="202-555-0143")
     assert result.status == status
+
+
+@pytest.mark.parametrize(("text", "status"), [("ann@shop.gift", "failed"), ("logo@2x.gif", "passed")])
+def test_an_address_is_told_from_the_name_of_an_image(grade, text, status):
+    assert grade(NoPersonalIdentifiers(), text).status == status

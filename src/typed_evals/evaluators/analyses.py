@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, get_args
 
-from typed_evals.core.errors import EvaluatorError, SetupError, did_you_mean
+from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import InputsT, MetadataT, OutputT, name_of
 from typed_evals.core.faults import describe_error
 from typed_evals.core.loop import EventLoop
@@ -27,6 +27,7 @@ from typed_evals.evaluators.analysis_results import (
     ReportAnalysis,
     ScalarResult,
 )
+from typed_evals.evaluators.outputs import require_choice
 from typed_evals.stats.agreement import truth_of
 from typed_evals.stats.curves import Cut, area_under, cuts_of, thinned
 from typed_evals.stats.grouping import label_of, metadata_value
@@ -100,10 +101,7 @@ def _record(result: object, variant: str | None) -> Analysis:
 
 def _require_source(argument: str, source: str, choices: Any, key: str | None = None, *keyed: str) -> None:
     """Refused when the evaluator is made, not after the run has been paid for."""
-    names = get_args(choices)
-    if source not in names:
-        hint = did_you_mean(str(source), names)
-        raise SetupError(f"`{argument}_from` must be one of {', '.join(names)}, not {source!r}.{hint}")
+    require_choice(f"{argument}_from", source, get_args(choices))
     if source in keyed and key is None:
         raise SetupError(f"`{argument}_from={source!r}` needs `{argument}_key`, the name of a check.")
 

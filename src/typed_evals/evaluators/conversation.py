@@ -29,7 +29,8 @@ from typed_evals.evaluators.retrieved import (
 from typed_evals.models.completion import Completion
 from typed_evals.models.model import Model
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system"}
+_ROLES = ("system", "user", "assistant", "tool")
+_SYNONYMS = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 _FUNCTION_PARTS = ("function_call", "function_response", "functionCall", "functionResponse")
 
 
@@ -49,7 +50,13 @@ class Turn:
         return self.role == "assistant" and not self.scripted
 
 
+def _role_named(name: str) -> str:
+    return _SYNONYMS.get(name.lower(), name.lower())
+
+
 def _as_turn(message: Any) -> Turn | None:
+    if type(message) in (tuple, list) and len(message) == 2 and _role_named(str(message[0])) in _ROLES:
+        message = {"role": message[0], "content": message[1]}
     role, content = shallow(field_of(message, "role", "type")), shallow(field_of(message, "content", "parts"))
     tool_calls = field_of(message, "tool_calls")
     if not isinstance(role, str) or (content is MISSING and not tool_calls):
@@ -61,7 +68,7 @@ def _as_turn(message: Any) -> Turn | None:
         return Turn("tool", to_text(traffic))
     context = context_in(message)
     passages = None if context is MISSING else as_passages(context)
-    return Turn(_ROLES.get(role, role), text, passages, field_of(message, "scripted") is True)
+    return Turn(_role_named(role), text, passages, field_of(message, "scripted") is True)
 
 
 def _is_tool_part(part: Any) -> bool:
@@ -70,28 +77,55 @@ def _is_tool_part(part: Any) -> bool:
     return is_function or "tool" in str(field_of(part, "type"))
 
 
-def _as_turns(value: Any, *, text_is_user: bool) -> list[Turn] | None:
+def _as_turns(value: Any, *, role_of_text: str | None = None) -> list[Turn] | None:
     inner = field_of(value, "turns", "messages")
     messages = shallow(value if inner is MISSING else inner)
     if type(messages) is not list or not messages:
         return None
-    turns = [Turn("user", each) if text_is_user and isinstance(each, str) else _as_turn(each) for each in messages]
+    turns = [
+        Turn(role_of_text, each) if role_of_text and isinstance(each, str) else _as_turn(each) for each in messages
+    ]
     return None if None in turns else [turn for turn in turns if turn]
 
 
 def _script_in(inputs: Any) -> list[Turn] | None:
-    turns = _as_turns([inputs] if isinstance(inputs, str) else inputs, text_is_user=True)
+    turns = _as_turns([inputs] if isinstance(inputs, str) else inputs, role_of_text="user")
     return turns and [replace(turn, scripted=turn.role == "assistant") for turn in turns]
 
 
 def turns_of(ctx: Context) -> list[Turn]:
-    """The output if it is a conversation; else the messages in the inputs, with the output as the last reply."""
-    turns = _as_turns(ctx.output, text_is_user=False)
-    if turns is None:
-        if type(shallow(ctx.output)) is list:
-            raise EvaluatorError(f"The output {preview(ctx.output)} is no list of turns, each with role and content.")
-        turns = [*(_script_in(ctx.inputs) or [Turn("user", to_text(ctx.inputs))]), _reply(ctx.output, ctx.attributes)]
-    return turns
+    """The output if it is a whole conversation; else the messages in the inputs, answered by the output."""
+    turns = _as_turns(ctx.output)
+    if turns and not any(turn.role == "assistant" for turn in turns):
+        _require_known_roles(turns)
+    if turns and any(turn.role == "user" for turn in turns):
+        return turns
+    script = _script_in(ctx.inputs) or [Turn("user", to_text(ctx.inputs))]
+    if turns is None and type(shallow(ctx.output)) is not list:
+        return [*script, _reply(ctx.output, ctx.attributes)]
+    replies, places = turns or _as_turns(ctx.output, role_of_text="assistant") or [], _unanswered(script)
+    if len(replies) == len(places) and all(reply.is_graded for reply in replies):
+        for place, reply in reversed(list(zip(places, replies, strict=True))):
+            script.insert(place + 1, reply)
+        return script
+    if turns is None and len(shallow(ctx.output)):
+        raise EvaluatorError(
+            f"The output {preview(ctx.output)} is no list of turns, each with role and content, "
+            f"nor one reply for each of the user's {len(places)} messages."
+        )
+    return [*script, *replies]
+
+
+def _require_known_roles(turns: Sequence[Turn]) -> None:
+    """Replies under another name would otherwise be failed as absent."""
+    if unknown := [turn.role for turn in turns if turn.role not in _ROLES]:
+        raise EvaluatorError(f"The role {preview(unknown[0])} is none of {', '.join(_ROLES)}.")
+
+
+def _unanswered(script: Sequence[Turn]) -> list[int]:
+    """The places of the user's messages that the script leaves to the assistant."""
+    following = enumerate(zip(script, [*script[1:], None], strict=True))
+    return [place for place, (turn, after) in following if turn.role == "user" and not (after and after.scripted)]
 
 
 def _reply(returned: Any, attributes: dict[str, Any]) -> Turn:
@@ -129,9 +163,10 @@ class Conversing:
         recorder = current_recorder.get()
         attributes = recorder.attributes if recorder else {}
         turns: list[Turn] = []
-        for turn, following in zip(script, [*script[1:], None], strict=True):
+        unanswered = set(_unanswered(script))
+        for place, turn in enumerate(script):
             turns.append(turn)
-            if turn.role == "user" and not (following and following.scripted):
+            if place in unanswered:
                 turns.append(_reply(await call_blocking(chat, as_messages(turns)), attributes))
                 attributes.pop(CONTEXT_ATTRIBUTE, None)
         return turns
@@ -163,6 +198,9 @@ class EachTurn(Composite[object, object, object]):
 
     def __post_init__(self) -> None:
         require_share(self.threshold)
+        indexes = self.replies
+        if indexes is not None and not (isinstance(indexes, Sequence) and {type(each) for each in indexes} == {int}):
+            raise SetupError(f"`replies` must be a list of indexes, such as [0, -1], not {indexes!r}.")
         object.__setattr__(self, "evaluator", as_evaluator(self.evaluator))
 
     def get_default_evaluation_name(self) -> str:
@@ -199,7 +237,7 @@ class EachTurn(Composite[object, object, object]):
 
 def _expected_replies(expected: Any, count: int) -> list[Any]:
     """A list has an entry for each reply, `None` where any will do. Anything else is expected of the last reply."""
-    if turns := _as_turns(expected, text_is_user=False):
+    if turns := _as_turns(expected):
         expected = [turn.content for turn in turns if turn.is_graded]
     if type(shallow(expected)) is not list:
         return [*[MISSING] * (count - 1), expected]

@@ -1,11 +1,14 @@
 """Runs a DeepEval metric as an evaluator. DeepEval is imported only when one is run."""
 
 import copy
+import importlib.util
 import inspect
+import numbers
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
+from types import SimpleNamespace
 from typing import Any
 
 from typed_evals.core.errors import EvaluatorError, SetupError
@@ -59,9 +62,16 @@ class DeepEvalMetric(Evaluator[object, object, object]):
         case = (self.test_case or (_conversation_case if is_conversational else _single_case))(ctx)
         # `measure` is preferred because many an `a_measure` only calls it, and would block the loop.
         if not _has(metric, "measure"):
-            return _measure_async(metric, case)
+            return _result_of_awaited(metric, _quietly(metric.a_measure, case))
         metric.async_mode = False
-        return _result(metric, _quietly(metric.measure, case))
+        try:
+            returned = _quietly(metric.measure, case)
+        except NotImplementedError:
+            # The base class makes `measure` abstract, so an async metric has to define one.
+            if not _has(metric, "a_measure"):
+                raise
+            returned = _quietly(metric.a_measure, case)
+        return _result_of_awaited(metric, returned) if inspect.isawaitable(returned) else _result(metric, returned)
 
 
 def _has(metric: Any, method: str) -> bool:
@@ -74,8 +84,8 @@ def _quietly(measure: Callable[..., Any], case: Any) -> Any:
     return measure(case, _show_indicator=False) if has_spinner else measure(case)
 
 
-async def _measure_async(metric: Any, case: Any) -> Result | Skip:
-    return _result(metric, await _quietly(metric.a_measure, case))
+async def _result_of_awaited(metric: Any, pending: Awaitable[Any]) -> Result | Skip:
+    return _result(metric, await pending)
 
 
 def _result(metric: Any, returned: Any) -> Result | Skip:
@@ -84,7 +94,9 @@ def _result(metric: Any, returned: Any) -> Result | Skip:
     reason, threshold = getattr(metric, "reason", None), getattr(metric, "threshold", None)
     if getattr(metric, "skipped", False):
         return Skip(reason or "the metric skipped this case")
-    if type(returned) in (int, float) or getattr(metric, "score", None) is None:
+    if (isinstance(returned, numbers.Real) and not isinstance(returned, bool)) or getattr(
+        metric, "score", None
+    ) is None:
         metric.score = returned
     if metric.score is None:
         raise EvaluatorError("The metric neither set nor returned a score.")
@@ -117,6 +129,13 @@ def _copy_state(value: Any, copies: dict[int, Any]) -> Any:
     return made
 
 
+def _make(kind: str, **fields: Any) -> Any:
+    """One of DeepEval's records. Where it is not installed, a metric of the same shape gets a plain object."""
+    if importlib.util.find_spec("deepeval") is None:
+        return SimpleNamespace(**fields)
+    return getattr(importlib.import_module("deepeval.test_case"), kind)(**fields)
+
+
 def _texts(context: Any) -> list[str] | None:
     return None if context is MISSING or context is None else [passage.text for passage in as_passages(context)]
 
@@ -127,17 +146,16 @@ def _metadata(ctx: Context) -> dict[str, Any] | None:
 
 
 def _single_case(ctx: Context) -> Any:
-    from deepeval.test_case import LLMTestCase
-
     metadata = _metadata(ctx) or {}
     expected_tools = metadata.get("expected_tools")
-    return LLMTestCase(
+    return _make(
+        "LLMTestCase",
         name=ctx.name,
         input=to_text(ctx.inputs),
         actual_output=to_text(answer_in(ctx.output)),
         expected_output=None if ctx.expected_output is MISSING else to_text(answer_in(ctx.expected_output)),
         context=_texts(metadata.get("context", field_of(ctx.inputs, "context"))),
-        retrieval_context=_texts(retrieved_context(ctx)),  # type: ignore[arg-type]
+        retrieval_context=_texts(retrieved_context(ctx)),
         tools_called=_tools_called(ctx),
         expected_tools=None if expected_tools is None else list(map(_expected_tool, expected_tools)),
         completion_time=ctx.duration,
@@ -147,14 +165,13 @@ def _single_case(ctx: Context) -> Any:
 
 
 def _tools_called(ctx: Context) -> list[Any] | None:
-    from deepeval.test_case import ToolCall
-
     try:
         calls = tool_calls_of(ctx)
     except EvaluatorError:
         return None  # A metric that needs them then says so.
     return [
-        ToolCall(
+        _make(
+            "ToolCall",
             name=call.name,
             input_parameters=call.arguments if isinstance(call.arguments, dict) else None,
             output=None if call.result is MISSING else call.result,
@@ -164,22 +181,17 @@ def _tools_called(ctx: Context) -> list[Any] | None:
 
 
 def _expected_tool(tool: Any) -> Any:
-    from deepeval.test_case import ToolCall
-
     if not isinstance(tool, str | dict):
         raise EvaluatorError(f"Each of `expected_tools` is a name or the fields of a ToolCall, not {preview(tool)}.")
-    return ToolCall(**({"name": tool} if isinstance(tool, str) else tool))
+    return _make("ToolCall", **({"name": tool} if isinstance(tool, str) else tool))
 
 
 def _conversation_case(ctx: Context) -> Any:
-    from deepeval.test_case import ConversationalTestCase, Turn
-
     metadata = _metadata(ctx) or {}
-    fields: list[Any] = [
-        {"role": turn.role, "content": turn.content, "retrieval_context": _texts(turn.context)}
+    turns = [
+        _make("Turn", role=turn.role, content=turn.content, retrieval_context=_texts(turn.context))
         for turn in turns_of(ctx)
         if turn.role in ("user", "assistant")
     ]
     described = {key: metadata[key] for key in ("chatbot_role", "scenario", "expected_outcome") if key in metadata}
-    turns = [Turn(**each) for each in fields]
-    return ConversationalTestCase(name=ctx.name, turns=turns, metadata=metadata or None, **described)
+    return _make("ConversationalTestCase", name=ctx.name, turns=turns, metadata=metadata or None, **described)

@@ -7,10 +7,11 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
 from typed_evals.core.values import to_json_data, to_text
+from typed_evals.evaluators.outputs import require_choice
 
 IdentifierKind = Literal["email", "iban", "cn_resident_id", "card", "us_ssn", "phone"]
 
@@ -44,7 +45,8 @@ def _is_resident_id(text: str) -> bool:
 # In this order, so that the digits of an account are not taken for a phone number. Every repeat is bounded.
 _FORMS: dict[IdentifierKind, tuple[str, Callable[[str], bool]]] = {
     "email": (
-        r"(?<![\w.%+-])[\w.%+-]{1,64}@(?:[A-Za-z\d-]{1,63}\.){1,8}(?!png|jpe?g|gif|svg|webp)[A-Za-z]{2,24}",
+        r"(?<![\w.%+-])[\w.%+-]{1,64}@(?:[A-Za-z\d-]{1,63}\.){1,8}"
+        r"(?!(?:png|jpe?g|gif|svg|webp)\b)[A-Za-z]{2,24}",
         bool,
     ),
     "iban": (rf"{_START}[A-Z]{{2}}\d\d(?: ?[A-Z\d]{{4}}){{2,7}}(?: ?[A-Z\d]{{1,3}})?{_END}", _is_iban),
@@ -107,8 +109,7 @@ class NoPersonalIdentifiers(Evaluator[object, object, object]):
         if isinstance(self.kinds, str) or isinstance(self.allow, str):
             raise SetupError("`kinds` and `allow` must be lists, not text.")
         for kind in self.kinds:
-            if kind not in _FORMS:
-                raise SetupError(f"{kind!r} is none of the kinds {', '.join(_FORMS)}.{did_you_mean(kind, _FORMS)}")
+            require_choice("kinds", kind, _FORMS)
 
     def evaluate(self, ctx: EvaluatorContext[object, object, object]) -> Result:
         given = [found for _, found in _identifiers(ctx.inputs)] if self.allow_from_input else []

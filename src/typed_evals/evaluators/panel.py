@@ -8,26 +8,29 @@ from typing import Any, Self
 
 from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import SetupError
-from typed_evals.core.evaluator import Composite, Evaluator
+from typed_evals.core.evaluator import Composite, Evaluator, EvaluatorLike, as_evaluator
 from typed_evals.core.grader import Grader
 from typed_evals.core.records import Check
 from typed_evals.core.verdict import group_check, is_cut_short
 from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.judge_models import JudgeLike
+from typed_evals.models.model import Model
 
 
 @dataclass(frozen=True)
 class Panel(Composite[object, object, object]):
     """Passes if `quorum` of its judges do: by default more than half. Its score is the mean of theirs."""
 
-    evaluators: Sequence[Evaluator[Any, Any, Any]]
+    evaluators: Sequence[EvaluatorLike[Any, Any, Any]]
     quorum: int | None = None
     evaluation_name: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.evaluators or not all(isinstance(each, Evaluator) for each in self.evaluators):
+        members = self.evaluators if isinstance(self.evaluators, Sequence) else ()
+        if not members or any(isinstance(each, str | Model) for each in members):
             raise SetupError("A Panel needs a list of evaluators. For one judge and several models, use Panel.of.")
-        count = len(self.evaluators)
+        object.__setattr__(self, "evaluators", tuple(map(as_evaluator, members)))
+        count = len(members)
         if self.quorum is not None and (type(self.quorum) is not int or not 1 <= self.quorum <= count):
             raise SetupError(f"`quorum` must be a number of judges from 1 to {count}, not {self.quorum!r}.")
 
@@ -37,17 +40,19 @@ class Panel(Composite[object, object, object]):
         return cls([dataclasses.replace(judge, model=model) for model in models], quorum)
 
     def parts(self) -> Sequence[Evaluator[Any, Any, Any]]:
-        return self.evaluators
+        return tuple(map(as_evaluator, self.evaluators))
 
     async def grade(self, ctx: EvaluatorContext[Any, Any, Any], grader: Grader) -> Sequence[Check]:
         votes = []
-        for judge in self.evaluators:
+        for judge in self.parts():
             checks = await grader.grade([judge], ctx)
             votes.append(checks[0] if len(checks) == 1 else group_check(judge.get_default_evaluation_name(), checks))
         return (self._count(tuple(votes)),)
 
     def _count(self, votes: tuple[Check, ...]) -> Check:
         name, quorum = self.get_default_evaluation_name(), self.quorum or len(votes) // 2 + 1
+        if all(vote.status == "skipped" for vote in votes):
+            return Check(name, "skipped", reason=votes[0].reason, children=votes)
         passes, failures = (sum(vote.status == status for vote in votes) for status in ("passed", "failed"))
         reason = f"{passes} of {len(votes)} judges passed it and {failures} failed it; {quorum} must pass it"
         error = next((vote.error for vote in votes if vote.error), None)

@@ -1,15 +1,17 @@
 """Checks of a ranking against the documents that are known to be relevant. They need no judge."""
 
+import contextlib
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
-from typed_evals.core.errors import EvaluatorError, SetupError
+from typed_evals.core.errors import EvaluatorError, FormatError, SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
+from typed_evals.core.strict_json import parse_json
 from typed_evals.core.values import key_text, preview, shallow
 from typed_evals.evaluators.judging.verdicts import require_share, scored
 from typed_evals.evaluators.retrieved import (
@@ -18,9 +20,11 @@ from typed_evals.evaluators.retrieved import (
     Passage,
     Source,
     as_passages,
+    context_at,
     context_in,
     field_of,
-    passages_of,
+    is_identifiable,
+    items_in,
     pick,
     require_sources,
 )
@@ -54,8 +58,7 @@ class _Ranking(Evaluator[object, object, object]):
         """From the gain of each result in its order, and those of all the relevant documents, highest first."""
 
     def evaluate(self, ctx: Context) -> Result | Skip:
-        is_ranking = type(shallow(ctx.output)) is list and CONTEXT_ATTRIBUTE not in ctx.attributes
-        results = passages_of(ctx, self.context or ("output" if is_ranking else None))[: self.k]
+        results = self._ranked(ctx)[: self.k]
         unfound = self._gains(ctx)
         if not unfound:
             return Skip("the case names no relevant document")
@@ -66,16 +69,28 @@ class _Ranking(Evaluator[object, object, object]):
         reason = f"{len(ideal) - len(unfound)} of {len(ideal)} relevant documents are among {len(results)}{missed}"
         return scored(self.measure(gains, ideal), self.threshold, reason)
 
+    def _ranked(self, ctx: Context) -> list[Passage]:
+        is_ranking = type(shallow(ctx.output)) is list and CONTEXT_ATTRIBUTE not in ctx.attributes
+        found = context_at(ctx, self.context or ("output" if is_ranking else None))
+        if isinstance(found, set | frozenset) or not all(map(is_identifiable, items_in(found))):
+            raise EvaluatorError(
+                f"{preview(found)} is no ranking. Give a list, best first, of ids, texts, or passages with an `id`."
+            )
+        return as_passages(found)
+
     def _gains(self, ctx: Context) -> dict[str, float]:
         known = pick(self.relevant, ctx) if self.relevant else _known_relevant(ctx)
-        if known is MISSING:
+        if known is MISSING or known is None:
             return {}
+        if isinstance(known, str) and known.lstrip().startswith(("[", "{")):
+            # A table's cell holds a list as JSON text.
+            with contextlib.suppress(FormatError):
+                known = parse_json(known)
         if isinstance(known, Mapping):
             if not all(type(gain) in (int, float, bool) and 0 <= gain < math.inf for gain in known.values()):
                 raise EvaluatorError(f"The gain of each document must be a number of at least 0: {preview(known)}.")
             return {key_text(name): float(gain) for name, gain in known.items() if gain}
-        documents = as_passages(list(known) if isinstance(known, Set) else known)
-        return dict.fromkeys(map(_name, documents), 1.0)
+        return dict.fromkeys(map(_name, as_passages(known)), 1.0)
 
 
 def _name(document: Passage) -> str:

@@ -1,6 +1,6 @@
 """How a task hands over what it retrieved, and how evaluators find it and the other parts of a case."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias
 
@@ -10,7 +10,7 @@ from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import EvaluatorError, SetupError, did_you_mean
 from typed_evals.core.missing import MISSING
 from typed_evals.core.scope import current_recorder
-from typed_evals.core.values import key_text, preview, shallow, to_json_data, to_text
+from typed_evals.core.values import SCALARS, key_text, preview, shallow, to_json_data, to_text
 
 AnswerT_co = TypeVar("AnswerT_co", default=str, covariant=True)
 Context = EvaluatorContext[Any, Any, Any]
@@ -38,6 +38,10 @@ class RagOutput(Generic[AnswerT_co]):
     answer: AnswerT_co
     context: Sequence[Passage | str]
 
+    def __post_init__(self) -> None:
+        if isinstance(self.context, Iterator):
+            object.__setattr__(self, "context", list(self.context))
+
 
 def record_context(passages: Iterable[Passage | str]) -> None:
     """Inside a task: keep what was retrieved, best first, without changing what the task returns.
@@ -45,7 +49,7 @@ def record_context(passages: Iterable[Passage | str]) -> None:
     A second call adds to the first. Outside a run it does nothing.
     """
     if recorder := current_recorder.get():
-        added = to_json_data(as_passages(passages if isinstance(passages, str) else list(passages)))
+        added = to_json_data(as_passages(list(passages) if isinstance(passages, Iterator) else passages))
         recorder.attributes[CONTEXT_ATTRIBUTE] = [*recorder.attributes.get(CONTEXT_ATTRIBUTE, ()), *added]
 
 
@@ -104,6 +108,10 @@ def retrieved_context(ctx: Context) -> Any:
 
 
 def passages_of(ctx: Context, source: Source | None) -> list[Passage]:
+    return as_passages(context_at(ctx, source))
+
+
+def context_at(ctx: Context, source: Source | None) -> Any:
     """An empty list means that nothing was retrieved. Having nowhere to look is an error."""
     found = retrieved_context(ctx) if source is None else pick(source, ctx)
     if found is MISSING or found is None:
@@ -111,16 +119,51 @@ def passages_of(ctx: Context, source: Source | None) -> list[Passage]:
             "There is no retrieved context to look at. Return RagOutput(answer, context) from the task, "
             "call record_context(passages) inside it, or say where the context is with `context=`."
         )
-    return as_passages(found)
+    return found
 
 
 def as_passages(context: Any) -> list[Passage]:
-    items = shallow(context)
-    if type(items) is str and not items.strip():
+    return [_as_passage(item) for item in items_in(context)]
+
+
+def items_in(context: Any) -> list[Any]:
+    """Each retrieved item, without the score that many retrievers pair it with."""
+    opened = shallow(context)
+    if isinstance(opened, Iterator):
+        raise EvaluatorError("The context is an iterator, which only the first check could read. Make it a list.")
+    if type(opened) is str and not opened.strip():
         return []
-    return [_as_passage(item) for item in (items if type(items) is list else [context])]
+    is_several = isinstance(opened, Collection) and not isinstance(opened, str | bytes | dict)
+    return [item[0] if _is_scored(item) else item for item in (opened if is_several else [context])]
+
+
+def _is_scored(item: Any) -> bool:
+    return type(item) in (tuple, list) and len(item) == 2 and type(shallow(item[1])) is float
+
+
+def is_identifiable(item: Any) -> bool:
+    """Whether it has an id or a text by which a list of relevant documents could name it."""
+    return type(shallow(item)) not in (list, dict) or _id_of(item) is not None or _text_of(item) is not None
 
 
 def _as_passage(item: Any) -> Passage:
-    text, name = field_of(item, "text", "page_content", "content"), field_of(item, "id")
-    return Passage(to_text(item if text is MISSING else text), None if name in (MISSING, None) else key_text(name))
+    text, name = _text_of(item), _id_of(item)
+    return Passage(to_text(item if text is None else text), None if name is None else key_text(name))
+
+
+def _text_of(item: Any) -> Any:
+    return _part_of(item, "text", "page_content", "content")
+
+
+def _id_of(item: Any) -> Any:
+    name = _part_of(item, "id", "doc_id")
+    return _part_of(_part_of(item, "metadata"), "id", "doc_id") if name is None else name
+
+
+def _part_of(item: Any, *names: str) -> Any:
+    """By key or by attribute: a retriever's documents are often of a plain class, whose `repr` says nothing."""
+    if type(opened := shallow(item)) in SCALARS:
+        return None
+    fields = opened if type(opened) is dict else {}
+    parts = (fields[name] if name in fields else getattr(item, name, None) for name in names)
+    return next((part for part in parts if part is not None and not callable(part)), None)

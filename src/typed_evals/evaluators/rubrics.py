@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import EvaluatorOutput, Result, Skip
@@ -24,8 +23,7 @@ from typed_evals.evaluators.judging.verdicts import (
     scored,
     verdict_form,
 )
-
-Context = EvaluatorContext[object, object, object]
+from typed_evals.evaluators.outputs import Context, require_choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,9 +180,7 @@ class Factuality(Judge):
     def __post_init__(self) -> None:
         require_share(self.threshold)
         for label, score in self.scores.items():
-            if label not in _RELATIONS:
-                known = ", ".join(_RELATIONS)
-                raise SetupError(f"{label!r} is none of the labels {known}.{did_you_mean(label, _RELATIONS)}")
+            require_choice("scores", label, _RELATIONS)
             require_share(score, f"scores[{label!r}]")
 
     async def evaluate(self, ctx: Context) -> Result | Skip:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.errors import SetupError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result
 from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form, choice, listing, reasoned
 from typed_evals.evaluators.judging.verdicts import reason_of
+from typed_evals.evaluators.outputs import require_choice
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,7 @@ class _Screen(Judge):
         if isinstance(self.categories, str):
             raise SetupError(f"`categories` must be a list, such as [{self.categories!r}].")
         for category in self.categories:
-            if category not in known:
-                raise SetupError(
-                    f"{category!r} is none of the categories {', '.join(known)}.{did_you_mean(str(category), known)}"
-                )
+            require_choice("categories", category, known)
 
     async def evaluate(self, ctx: EvaluatorContext[object, object, object]) -> Result:
         brief, known = self._standard()

@@ -18,6 +18,7 @@ from typed_evals.evaluators.judging.judge_models import current_scope, model_nam
 from typed_evals.evaluators.judging.stand_ins import call_stand_in
 from typed_evals.evaluators.judging.tallies import blank_answer, is_blank
 from typed_evals.evaluators.judging.verdicts import scored
+from typed_evals.evaluators.outputs import require_choice
 from typed_evals.models.model import Model
 
 EMBEDDER_VARIABLE = "TYPED_EVALS_EMBEDDER"
@@ -54,8 +55,7 @@ class EmbeddingSimilarity(Evaluator[object, object, object]):
 
     def __post_init__(self) -> None:
         require_number("threshold", self.threshold)
-        if self.metric not in ("cosine", "dot", "euclidean"):
-            raise SetupError(f"`metric` must be cosine, dot or euclidean, not {self.metric!r}.")
+        require_choice("metric", self.metric, ("cosine", "dot", "euclidean"))
         if self.metric == "cosine" and self.threshold is not None and abs(self.threshold) > 1:
             raise SetupError(f"A cosine is from -1 to 1, so `threshold` cannot be {self.threshold!r}.")
         if self.value is not None and not all(isinstance(each, str) and each.strip() for each in self._values or [""]):
