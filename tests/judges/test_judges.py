@@ -370,3 +370,15 @@ def test_recorded_picks_give_llmbars_published_agreement_between_orders(shared, 
 def test_a_panel_takes_functions_and_is_skipped_with_all_its_members(grade, scripted):
     assert grade(Panel([lambda ctx: True, lambda ctx: False, lambda ctx: True])).status == "passed"
     assert grade(Panel([Factuality(), Factuality()]), judge=scripted("unused")).checks[0].status == "skipped"
+
+
+def test_a_judge_that_cannot_take_a_prompt_is_refused_before_the_task(grade):
+    calls = []
+    with pytest.raises(SetupError, match="the prompt alone"):
+        grade(LLMJudge("Is polite."), task=calls.append, judge=lambda system, user: "")
+    assert not calls
+
+
+@pytest.mark.parametrize(("scale", "rating", "score"), [((0, 10), 7.5, 0.75), ((0, 1), 0.8, 0.8), ((0, 10), 0.8, None)])
+def test_a_rating_may_be_a_fraction_unless_it_could_be_a_share(grade, scripted, scale, rating, score):
+    assert grade(GEval("Coherent", score_range=scale), judge=scripted({"score": rating})).score == score

@@ -13,7 +13,7 @@ from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import EvaluatorOutput, Result, Skip
 from typed_evals.evaluators.judging.base import Judge, require_text
-from typed_evals.evaluators.judging.forms import Form, choice, number, reasoned, record
+from typed_evals.evaluators.judging.forms import Form, Unreadable, choice, number, reasoned, record
 from typed_evals.evaluators.judging.verdicts import (
     VERDICT_FIELDS,
     own_scale_form,
@@ -155,7 +155,13 @@ class GEval(OutputJudge):
 @functools.lru_cache(maxsize=64)
 def _rating_form(low: int, high: int) -> Form[dict[str, Any]]:
     meaning = f"{low} if the output fails the criterion utterly, {high} if it could not be better"
-    return Form(reasoned({"score": number(meaning, low, high, whole=True)}), dict)
+
+    def read(answer: dict[str, Any]) -> dict[str, Any]:
+        if high > 1 and 0 < answer["score"] < 1:
+            raise Unreadable(f"is ambiguous: {answer['score']} may be a share, and not a rating from {low} to {high}")
+        return answer
+
+    return Form(reasoned({"score": number(meaning, low, high)}), read)
 
 
 _RELATIONS = {

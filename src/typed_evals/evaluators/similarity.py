@@ -15,7 +15,7 @@ from typed_evals.core.scope import RunScope
 from typed_evals.core.values import preview, to_text
 from typed_evals.core.verdict import reaches
 from typed_evals.evaluators.judging.judge_models import current_scope, model_named
-from typed_evals.evaluators.judging.stand_ins import call_stand_in
+from typed_evals.evaluators.judging.stand_ins import call_stand_in, require_one_argument
 from typed_evals.evaluators.judging.tallies import blank_answer, is_blank
 from typed_evals.evaluators.judging.verdicts import scored
 from typed_evals.evaluators.outputs import require_choice
@@ -80,6 +80,8 @@ class EmbeddingSimilarity(Evaluator[object, object, object]):
             if embedder.api != "embedding":
                 raise SetupError(f"{embedder.id} makes no embeddings. Name a model such as {_EXAMPLE}.")
             embedder.prepare_run(scope)
+        else:
+            require_one_argument(embedder, "An embedding function", "a list of texts")
 
     async def evaluate(self, ctx: EvaluatorContext[object, object, object]) -> Result | Skip:
         if self.value is None and ctx.expected_output is MISSING:

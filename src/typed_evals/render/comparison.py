@@ -71,7 +71,8 @@ def verdict_sentence(comparison: Comparison) -> str:
     """The figures behind one variant's verdict."""
     change = comparison.pass_rate
     if change is None:
-        return "No case was graded in both runs, so there is nothing to compare."
+        rest = "only scores can be compared" if comparison.scores else "there is nothing to compare"
+        return f"No case was graded in both runs, so {rest}."
     before, after, delta, interval, _, _ = _rate_cells(change)
     p_value = f"p < {_SMALLEST_P}" if change.p_value < _SMALLEST_P else f"p = {_p_text(change.p_value)}"
     return (

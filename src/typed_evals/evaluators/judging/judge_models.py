@@ -15,7 +15,7 @@ from typed_evals.core.values import to_text
 from typed_evals.evaluators.judging.forms import Unreadable
 from typed_evals.evaluators.judging.question import Messages, Question
 from typed_evals.evaluators.judging.replies import find_answer, finished_text
-from typed_evals.evaluators.judging.stand_ins import call_stand_in
+from typed_evals.evaluators.judging.stand_ins import call_stand_in, require_one_argument
 from typed_evals.models.completion import Completion
 from typed_evals.models.model import Model
 
@@ -103,6 +103,7 @@ class _FunctionJudge(JudgeModel):
     function: Callable[[str], Any]
 
     def prepare_run(self, scope: RunScope) -> None:
+        require_one_argument(self.function, "A judge", "the prompt")
         if scope.budget is not None:
             scope.notes["judge function"] = "Of a judge that is a function, the budget sees only calls through a Model."
 

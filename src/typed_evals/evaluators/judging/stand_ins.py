@@ -8,11 +8,24 @@ from typing import Any
 
 from msgspec import structs
 
+from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import name_of
 from typed_evals.core.loop import is_async
 from typed_evals.core.records import ModelCall
 from typed_evals.core.scope import current_recorder
 from typed_evals.models.completion import Completion
+
+
+def require_one_argument(function: Callable[..., Any], role: str, argument: str) -> None:
+    """Found at the first call instead, it would come after the task had been paid for."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(None)
+    except ValueError:
+        pass  # Some built-in functions do not tell their signature.
+    except TypeError as error:
+        raise SetupError(
+            f"{role} is called with {argument} alone, and {name_of(function)} cannot be: {error}."
+        ) from None
 
 
 async def call_blocking(function: Callable[[Any], Any], argument: Any) -> Any:
