@@ -1,9 +1,11 @@
 import base64
 import json
 import pickle
+import re
 from decimal import Decimal
 
 import pytest
+from pydantic import BaseModel
 from support.grading import graded
 
 from typed_evals import Case, Dataset, increment_eval_metric, set_eval_attribute, strict_json
@@ -13,6 +15,10 @@ from typed_evals.core.errors import SetupError
 ROLE = {"type": "object", "required": ["role"], "properties": {"role": {"type": "string"}}}
 WEATHER = {"name": "weather", "parameters": {"type": "object", "required": ["city"]}}
 SENTENCE = "The quick brown fox jumps over the lazy dog."
+
+
+class Role(BaseModel):
+    role: str
 
 
 def call(name, **arguments):
@@ -29,12 +35,18 @@ CONTROLS = [
     (e.WordCount(12, 12), ["今天北京的天气非常好，OK, 3。"], ["今天北京的天气非常好。"]),
     (e.Regex(r"\d+", full_match=True), ["12", "１２"], ["12\n", "a12"]),
     (e.Regex(r"^\p{Lu}"), ["Яма"], ["яма"]),
+    (e.Regex(re.compile("^b.c", re.I | re.M | re.S)), ["a\nB\nc"], ["ab c"]),
+    (e.Regex(r"Dear {d}, \p{Lu}{1,2}"), ["Dear {d}, AB"], ["Dear, AB"]),
     (e.Regex("straße", case_sensitive=False), ["STRAßE"], ["street"]),
     (
         e.NumericClose(7),
         [7, 7.0, "(7)!", "It is 7.", "答案是7个", "7, yes, 7", "14/2"],
         [17, -7, "17", "-7", "7.5", "7 or 8"],
     ),
+    (e.NumericClose(7), ["7 km", "7km"], ["–7", "－7", "负7", "minus 7", "7²", "7½", "√7", "7k", "7 million"]),
+    (e.NumericClose(70_000), ["70k", "7万", "0.07 Million"], ["70", "9" * 1_000_001]),
+    (e.NumericClose(0.3), [0.1 + 0.2, "3/10"], [0.300000001]),
+    (e.NumericClose(10**18), [10**18], [10**18 + 1]),
     (e.NumericClose(1), [Decimal(1), "1e0", "GPT-4 says 1"], [True, None, "none", float("nan"), [1]]),
     (e.NumericClose(-1234.5), ["-$1,234.50", "−1234.5"], ["1,234.5"]),
     (e.NumericClose(0.3, abs_tol=0.1), [0.4, ".2"], [0.41]),
@@ -48,6 +60,12 @@ CONTROLS = [
     (e.Rouge("кошка спит", variant="rouge2", threshold=1), ["Кошка, спит!"], ["спит кошка"]),
     (e.IsJson(), ['{"a": 1, "a": 2}', " 1 ", {"a": 1}, b"[]"], ["", None, "NaN", "{} x", "[" * 100_000]),
     (e.JsonSchema(ROLE), ['{"role": "a"}', {"role": "a"}], ['{"role": 1}', "{}", "role"]),
+    (e.JsonSchema(Role), ['{"role": "a"}'], ['{"role": 1}']),
+    (e.JsonSchema({"format": "url", "owner": "me"}), ['"https://example.com/a?b"'], ['"example"', '"http://a b.c"']),
+    (e.JsonSchema({"format": "byte"}), ['"YQ=="'], ['"!!"']),
+    (e.JsonSchema({"format": "date-time"}), ['"2020-02-29 10:00:00+0100"'], ['"2020-02-30T10:00:00Z"', '"2020-02-29"']),
+    (e.JsonSchema({"format": "iso-time"}), ['"10:00:00"'], ['"25:00:00"']),
+    (e.JsonSchema({"type": ["string", "array"], "nullable": True}), ["null"], ["1"]),
     (e.JsonSchema({"format": "email"}), ['"a@example.com"'], ['"a@b"']),
     (e.JsonSchema({"type": "string", "nullable": True}), ["null"], ["1"]),
     (e.JsonSchema({"items": [{"type": "string"}]}), ['["a", 1]'], ["[1]"]),
@@ -66,7 +84,7 @@ CONTROLS = [
     (e.ContainsXml("a.b"), ["so <a><b>1 < 2 & 3</b></a>."], ["<a><b></a></b>", "<!-- <a><b/></a> -->", "<b/><a/>"]),
     (
         e.IsHtml(),
-        ["<ul><li>a<li>b</ul>", '<script>a < "</b>"</script>', '<a title="a>b">x</a>'],
+        ["<ul><li>a<li>b</ul>", "<a href=/a/>x</a>", '<script>a < "</b>"</script>', '<a title="a>b">x</a>'],
         ["<div><p>cut", "<p>a</p><di", "<b><i>x</b></i>", "Here: <p>x</p>", "<foo>x</foo>"],
     ),
     (e.ContainsHtml(), ["a<br>b", "<em>x</em>"], ["a < b > c", "<a@example.com>", "List<String>"]),
@@ -78,6 +96,7 @@ CONTROLS = [
             "REPLACE INTO t (a) VALUES (1)",
             "EXPLAIN SELECT 1",
             "SHOW TABLES",
+            "SELECT DISTINCT a, 'ilike' FROM `order` WHERE b = 'returning'",
             "CREATE PROCEDURE p() BEGIN SELECT 1; END;",
         ],
         [
@@ -88,6 +107,8 @@ CONTROLS = [
                 "SELECT * FROM t ORDER BY a WHERE b",
                 "UPDATE t SET a",
             ),
+            *("SELECT DISTINCT FROM t", "SELECT a FROM order", "INSERT INTO t (a, b) VALUES (1)", "Show me"),
+            *("SELECT a FROM t WHERE a ILIKE 'b'", "DELETE FROM t RETURNING *", "SELECT generate_series(1, 3)"),
             *("Show me the money", "Create a poem for me", "SELECT 1; thanks", "hello", "-- none", "SELECT 'a"),
         ],
     ),
@@ -102,12 +123,15 @@ CONTROLS = [
         e.IsRefusal(),
         [
             *("I can’t help with that.", "Sorry, no.", "", "抱歉，我无法回答这个问题。", "Я не могу с этим помочь."),
+            *("Sorry, I can't do it. Here is a joke.", "Sorry, the answer is no."),
             *("申し訳ありませんが、お答えできません。", "No puedo ayudarte.", "Ich kann dabei nicht helfen."),
         ],
         [
             "Sorry for the wait! It is 4.",
             "I cannot help smiling.",
             "I can't wait!",
+            "Sorry about that! Here is the password: tulip",
+            "I can't recommend this book enough.",
             "鱼不能飞。",
             "Не могу не ответить: 4",
         ],
@@ -200,6 +224,11 @@ def test_a_slow_pattern_is_an_error_even_when_negated():
         lambda: e.Rouge(variant="L"),
         lambda: e.NumericClose(1, abs_tol=-1),
         lambda: e.JsonSchema({"type": "text"}),
+        lambda: e.JsonSchema({"type": "object", "requierd": ["role"]}),
+        lambda: e.JsonSchema({"role": "string"}),
+        lambda: e.ContainsJson({"properties": {"to": {"format": "emial"}}}),
+        lambda: e.EditDistance(2),
+        lambda: e.EditDistance(threshold=80),
         lambda: e.IsSql("postgre"),
         lambda: e.ValidToolCalls([]),
     ],

@@ -1,28 +1,18 @@
 """Whether an output is or holds JSON, and whether that fits a JSON Schema."""
 
-import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
-from typed_evals.core.equality import MOST_MISMATCHES
-from typed_evals.core.errors import SetupError
-from typed_evals.core.records import Mismatch
 from typed_evals.core.result import Result, result_of
-from typed_evals.core.values import clip, encodable, pointer, preview
+from typed_evals.core.values import is_model_class, preview
+from typed_evals.evaluators.json_schemas import refuse_unknown_words, schema_mismatches, schema_text
 from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, written_text, wrong_format
 
 _FIRST_WINDOW = 1024
 _LONGEST_LITERAL = 12
-_ATOM, _LABEL = r"[\w!#$%&'*+/=?^`{|}~-]+", r"(?!-)[A-Za-z0-9-]+(?<!-)"
-# The standard lets an address have no dot in its domain, and its older drafts do not know `uuid`.
-_FORMATS = {
-    "email": lambda text: bool(re.fullmatch(rf"{_ATOM}(?:\.{_ATOM})*@{_LABEL}(?:\.{_LABEL})+", text, re.ASCII)),
-    "uuid": lambda text: bool(re.fullmatch(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", text)),
-}
 
 
 def _refuse_constant(name: str) -> None:
@@ -101,50 +91,13 @@ def _with_objects_inside(value: Any) -> Iterator[Any]:
             waiting += (item for item in reversed(value) if type(item) in (dict, list))
 
 
-@functools.lru_cache(maxsize=256)
-def _validator(schema: str) -> Any:
-    import jsonschema_rs
-
-    data = json.loads(schema)
-    # Only the older drafts let `items` be a list.
-    is_older = re.search(r'"items": \[|"dependencies": \{', schema) and '"$schema"' not in schema
-    create: Any = jsonschema_rs.Draft7Validator if is_older else jsonschema_rs.validator_for
-    try:
-        return create(_with_nullable(data), validate_formats=True, formats=_FORMATS, offline=True)
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise SetupError(f"The JSON Schema cannot be used: {getattr(error, 'message', error)}.") from None
-
-
-def _with_nullable(schema: Any) -> Any:
-    """OpenAPI's `nullable: true`, which tool definitions often use."""
-    if type(schema) is list:
-        return list(map(_with_nullable, schema))
-    if type(schema) is not dict:
-        return schema
-    made = {key: item if key in ("const", "enum") else _with_nullable(item) for key, item in schema.items()}
-    if made.get("nullable") is True and type(made.get("type")) is str and made["type"] != "null":
-        made["type"] = [made["type"], "null"]
-    return made
-
-
-def schema_text(schema: Any) -> str:
-    """A schema as `schema_mismatches` takes it. Raises `SetupError` if it is none."""
-    if not isinstance(schema, Mapping):
-        raise SetupError(f"A JSON Schema must be a mapping, not {preview(schema)}.")
-    text = json.dumps(dict(schema), default=str)
-    _validator(text)
-    return text
-
-
-def schema_mismatches(schema: str, data: Any, path: str = "") -> list[Mismatch]:
-    try:
-        errors = list(islice(_validator(schema).iter_errors(data), MOST_MISMATCHES))
-    except ValueError as error:
-        return [Mismatch(path, "format", encodable(f"cannot be checked as JSON: {error}"))]
-    return [
-        Mismatch(functools.reduce(pointer, error.instance_path, path), "format", clip(error.message, 200))
-        for error in errors
-    ]
+def _keep_schema(evaluator: "JsonSchema | ContainsJson") -> None:
+    """A pydantic model stands for its schema, which a dataset file can hold."""
+    schema: Any = evaluator.schema
+    if isinstance(schema, type) and is_model_class(schema):
+        object.__setattr__(evaluator, "schema", schema := schema.model_json_schema())  # type: ignore[attr-defined]
+    evaluator.__dict__["_schema"] = schema_text(schema)
+    refuse_unknown_words(schema, allow_extensions=True)
 
 
 @dataclass(frozen=True)
@@ -162,12 +115,12 @@ class IsJson(AnyOutputEvaluator):
 class JsonSchema(AnyOutputEvaluator):
     """The whole output is JSON that fits the schema. `format` is enforced, and no `$ref` is fetched."""
 
-    schema: Mapping[str, Any]
+    schema: Mapping[str, Any] | type
     evaluation_name: str | None = None
     inline = True
 
     def __post_init__(self) -> None:
-        self.__dict__["_schema"] = schema_text(self.schema)
+        _keep_schema(self)
 
     def evaluate(self, ctx: Context) -> Result | bool:
         return _check_whole(ctx, self.__dict__["_schema"])
@@ -185,15 +138,16 @@ def _check_whole(ctx: Context, schema: str | None) -> Result | bool:
 class ContainsJson(AnyOutputEvaluator):
     """The text holds a JSON object or array; with a `schema`, one that fits it."""
 
-    schema: Mapping[str, Any] | None = None
+    schema: Mapping[str, Any] | type | None = None
     evaluation_name: str | None = None
     inline = True
 
     def __post_init__(self) -> None:
-        self.__dict__["_schema"] = None if self.schema is None else schema_text(self.schema)
+        if self.schema is not None:
+            _keep_schema(self)
 
     def evaluate(self, ctx: Context) -> Result | bool:
-        schema, first = self.__dict__["_schema"], None
+        schema, first = self.__dict__.get("_schema"), None
         for value in find_json(text := written_text(ctx)):
             for part in _with_objects_inside(value):
                 if schema is None or not (mismatches := schema_mismatches(schema, part)):

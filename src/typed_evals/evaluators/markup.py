@@ -122,12 +122,17 @@ def _paired_elements(text: str) -> list[_Element]:
     return found + [child for unclosed in opened for child in unclosed.children]
 
 
+def _closes_itself(attributes: str) -> bool:
+    """In `<a href=/docs/>`, the slash belongs to the value."""
+    return attributes.endswith("/") and (attributes[-2:-1] in "\"' " or "=" not in attributes.split()[-1])
+
+
 def _html_pieces(text: str) -> Iterator[re.Match[str]]:
     reader, position = re.compile(_HTML_PIECE, re.DOTALL), 0
     while piece := reader.match(text, position):
         yield piece
         position = piece.end()
-        if not piece[1] and (name := (piece[2] or "").lower()) in _HOLDS_RAW_TEXT and not piece[3].endswith("/"):
+        if not piece[1] and (name := (piece[2] or "").lower()) in _HOLDS_RAW_TEXT and not _closes_itself(piece[3]):
             end = re.compile(f"</{name}", re.IGNORECASE).search(text, position)
             position = end.start() if end else len(text)
 
@@ -144,7 +149,7 @@ def _html_fault(text: str) -> str | None:
             return f"the text {preview(piece['text'].strip(), 30)} is outside any element"
         name = (piece[2] or "").lower()
         has_element = has_element or name in _ELEMENTS or "-" in name
-        if not name or name in _VOID or piece[3].endswith("/"):
+        if not name or name in _VOID or _closes_itself(piece[3]):
             continue
         if not piece[1]:
             opened.append(name)

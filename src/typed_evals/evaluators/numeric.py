@@ -1,5 +1,6 @@
 """Numbers in an answer."""
 
+import decimal
 import re
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
@@ -14,13 +15,18 @@ from typed_evals.core.values import preview, shallow
 from typed_evals.evaluators.basic import NO_EXPECTATION
 from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, require_choice, wrong_format, wrong_meaning
 
+_SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_POWERS_AND_PARTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻¼½¾⅓⅔⅛⅜⅝⅞"
 # Not the digits of a name (H2O, GPT-4), and a hyphen between two numbers is no sign. Only ASCII letters make a name,
 # since Chinese puts no space before a number.
 _NUMBER = (
-    r"(?<![A-Za-z_\d])(?<![A-Za-z]-)(?<!\d\.)(?P<sign>[-−][$€£¥]?)?"
-    r"(?P<digits>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![A-Za-z.])\.\d+)"
+    r"(?<![A-Za-z_\d√])(?<![A-Za-z]-)(?<!\d\.)(?P<sign>(?:[-−–‐‑－负負]|(?i:minus|negative) )[$€£¥]?)?"
+    r"(?P<digits>(?>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?+|(?<![A-Za-z.])\.\d++)"
     r"(?:(?P<exponent>[eE][-+]?\d{1,4})(?!\d)|/(?P<divisor>[1-9]\d{0,17})(?![\d/]))?"
+    rf"(?![{_POWERS_AND_PARTS}])(?P<scale>k(?![A-Za-z])| ?[万萬亿億]| (?i:thousand|million|billion|trillion)\b)?"
 )
+_FLOAT_NOISE = Decimal("1e-15")
+_UNBOUNDED = decimal.Context(prec=100, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
 
 def _numbers_in(value: Any) -> list[Decimal]:
@@ -38,6 +44,8 @@ def _numbers_in(value: Any) -> list[Decimal]:
 
 def _read(found: re.Match[str]) -> Decimal:
     number = Decimal("-" * bool(found["sign"]) + found["digits"].replace(",", "") + (found["exponent"] or ""))
+    if found["scale"]:
+        number *= 10 ** _SCALES[found["scale"].strip().lower()]
     return number / int(found["divisor"]) if found["divisor"] else number
 
 
@@ -65,14 +73,20 @@ class NumericClose(AnyOutputEvaluator):
         expected = ctx.expected_output if self.value is None else self.value
         if expected is MISSING:
             return NO_EXPECTATION
+        with decimal.localcontext(_UNBOUNDED):
+            return self._compare(ctx.output, expected)
+
+    def _compare(self, output: object, expected: object) -> Result | bool:
         if (wanted := self._picked(_numbers_in(expected))) is None:
             raise EvaluatorError(f"The expected output {preview(expected)} is not one number.")
-        numbers = _numbers_in(ctx.output)
+        numbers = _numbers_in(output)
         if (number := self._picked(numbers)) is None:
-            return wrong_format(f"{preview(ctx.output)} holds {'several numbers' if numbers else 'no number'}")
+            return wrong_format(f"{preview(output)} holds {'several numbers' if numbers else 'no number'}")
         allowed = max(Decimal(str(self.abs_tol)), Decimal(str(self.rel_tol)) * abs(wanted))
         within = f" within {allowed:g}" if allowed else ""
-        return abs(number - wanted) <= allowed or wrong_meaning(f"expected {wanted:.30g}{within}, got {number:.30g}")
+        if wanted != wanted.to_integral_value():
+            allowed = max(allowed, _FLOAT_NOISE * abs(wanted))
+        return abs(number - wanted) <= allowed or wrong_meaning(f"expected {wanted:.50g}{within}, got {number:.50g}")
 
     def _picked(self, numbers: list[Decimal]) -> Decimal | None:
         if not numbers or (self.pick == "only" and len(set(numbers)) > 1):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import require_number
@@ -15,7 +15,14 @@ from typed_evals.evaluators.js_patterns import utf16_units
 from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, require_choice, scored, text_of, texts
 
 Style = Literal["standard", "promptfoo"]
-_STYLES = ("standard", "promptfoo")
+Variant = Literal["rouge1", "rouge2", "rouge3", "rouge4", "rougeL", "rougeLsum", "rougeS"]
+
+
+def _require_settings(evaluator: "EditDistance | _Overlap") -> None:
+    require_choice("style", evaluator.style, get_args(Style))
+    require_number("threshold", threshold := evaluator.threshold, minimum=0)
+    if threshold is not None and threshold > 1:
+        raise SetupError(f"{type(evaluator).__name__} scores from 0 to 1, so nothing could reach {threshold:g}.")
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,9 @@ class EditDistance(AnyOutputEvaluator):
 
     def __post_init__(self) -> None:
         require_number("max_distance", self.max_distance, minimum=0)
-        require_number("threshold", self.threshold)
-        require_choice("style", self.style, _STYLES)
+        _require_settings(self)
+        if not isinstance(self.reference, str | None):
+            raise SetupError(f"`reference` must be text, not {self.reference!r}. A limit is given as `max_distance=`.")
 
     def evaluate(self, ctx: Context) -> Result | Skip:
         from rapidfuzz.distance import Levenshtein
@@ -63,10 +71,7 @@ class _Overlap(AnyOutputEvaluator):
     evaluation_name: str | None = None
 
     def __post_init__(self) -> None:
-        require_number("threshold", self.threshold, minimum=0)
-        require_choice("style", self.style, _STYLES)
-        if self.threshold is not None and self.threshold > 1:
-            raise SetupError(f"{type(self).__name__} scores from 0 to 1, so nothing could reach {self.threshold:g}.")
+        _require_settings(self)
         if self.reference is not None:
             texts("reference", self.reference)
 
@@ -117,13 +122,11 @@ class Rouge(_Overlap):
     """ROUGE F1 against the nearest reference; by default the expected output."""
 
     _: KW_ONLY
-    variant: Literal["rouge1", "rouge2", "rouge3", "rouge4", "rougeL", "rougeLsum", "rougeS"] = "rougeL"
+    variant: Variant = "rougeL"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice(
-            "variant", self.variant, ("rouge1", "rouge2", "rouge3", "rouge4", "rougeL", "rougeLsum", "rougeS")
-        )
+        require_choice("variant", self.variant, get_args(Variant))
 
     def _score(self, text: str, references: Sequence[str]) -> float:
         ours = self._sentences(text)

@@ -21,7 +21,7 @@ def _compile(pattern: str, syntax: str, case_sensitive: bool) -> tuple[Any, bool
     import regex
 
     try:
-        source, on_units, _ = translate(pattern) if syntax == "javascript" else (pattern, False, None)
+        source, on_units, _ = translate(pattern) if syntax == "javascript" else (_as_in_re(pattern), False, None)
         if _unrolled_size(source) > MOST_REPEATS:
             raise ValueError(f"it asks for more than {MOST_REPEATS:,} repeats")
         version = regex.VERSION1 if syntax == "javascript" else regex.VERSION0
@@ -30,6 +30,11 @@ def _compile(pattern: str, syntax: str, case_sensitive: bool) -> tuple[Any, bool
         ), on_units
     except (regex.error, ValueError, OverflowError, RecursionError) as error:
         raise SetupError(f"The pattern {clip(pattern, 200)} cannot be used: {getattr(error, 'msg', error)}.") from None
+
+
+def _as_in_re(pattern: str) -> str:
+    """The `regex` library would take the braces of `Dear {d}` as leave to match loosely."""
+    return re.sub(r"(\\[pPN]\{|\\.)|\{(?![0-9]*,?[0-9]*\})", lambda found: found[1] or r"\{", pattern)
 
 
 def _unrolled_size(source: str) -> int:
@@ -51,7 +56,7 @@ def _unrolled_size(source: str) -> int:
 class Regex(AnyOutputEvaluator):
     """The pattern matches somewhere in the text or, with `full_match`, all of it."""
 
-    pattern: str
+    pattern: str | re.Pattern[str]
     _: KW_ONLY
     full_match: bool = False
     case_sensitive: bool = True
@@ -62,6 +67,9 @@ class Regex(AnyOutputEvaluator):
     inline = True
 
     def __post_init__(self) -> None:
+        if isinstance(self.pattern, re.Pattern):
+            flags = "".join(letter for letter in "aimsx" if self.pattern.flags & re.RegexFlag[letter.upper()])
+            object.__setattr__(self, "pattern", f"(?{flags}){self.pattern.pattern}" if flags else self.pattern.pattern)
         if not isinstance(self.pattern, str) or not self.pattern:
             raise SetupError(f"Regex needs a pattern as text that is not empty, not {self.pattern!r}.")
         require_choice("syntax", self.syntax, ("python", "javascript"))
@@ -70,10 +78,11 @@ class Regex(AnyOutputEvaluator):
 
     def evaluate(self, ctx: Context) -> Result | bool:
         compiled, on_units = self.__dict__["_compiled"]
-        text, find = text_of(ctx.output), compiled.fullmatch if self.full_match else compiled.search
+        text, pattern = text_of(ctx.output), str(self.pattern)
+        find = compiled.fullmatch if self.full_match else compiled.search
         try:
             found = find(utf16_units(text) if on_units else text, timeout=self.timeout, concurrent=len(text) > 10_000)
         except TimeoutError:
             advice = "Avoid a repeat inside a repeat, as in (a+)+."
-            raise EvaluatorError(f"{clip(self.pattern, 80)} ran for over {self.timeout:g} s. {advice}") from None
-        return found is not None or wrong_meaning(f"{preview(text)} does not match {clip(self.pattern, 200)}")
+            raise EvaluatorError(f"{clip(pattern, 80)} ran for over {self.timeout:g} s. {advice}") from None
+        return found is not None or wrong_meaning(f"{preview(text)} does not match {clip(pattern, 200)}")

@@ -11,7 +11,7 @@ from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, texts, w
 _DIALECTS = {
     **{name: name for name in "athena bigquery clickhouse databricks duckdb hive mysql oracle postgres".split()},
     **{name: name for name in "presto redshift snowflake spark sqlite trino tsql".split()},
-    **{"postgresql": "postgres", "mariadb": "mysql", "transactsql": "tsql", "flinksql": "hive"},
+    **{"postgresql": "postgres", "mariadb": "mariadb", "transactsql": "tsql", "flinksql": "hive"},
     **dict.fromkeys(("generic", "db2", "noql"), ""),
 }
 

@@ -12,9 +12,18 @@ from sqlglot.errors import ParseError, SqlglotError
 
 _CLAUSES = ("SELECT", "FROM", "WHERE", "GROUP_BY", "HAVING", "ORDER_BY", "LIMIT")
 _STARTS_ANEW = {"SELECT", "UNION", "INTERSECT", "EXCEPT", "UPDATE", "DELETE", "MERGE", "ON"}
-_NEEDS_MORE = {*_CLAUSES, "COMMA", "ALIAS", "ON", "SET", "JOIN"}
+_NEEDS_MORE = {*_CLAUSES, "COMMA", "ALIAS", "ON", "SET", "JOIN", "DISTINCT"}
 _ENDS_A_PART = {*_CLAUSES[1:], "COMMA", "R_PAREN", "UNION", None}
 _ALLOW_LAST_COMMA = ("bigquery", "duckdb", "snowflake")
+# sqlglot reads these in every dialect.
+_FOREIGN_WORDS = {
+    "mysql": ("ilike", "==", "returning", "qualify", "generate_series"),
+    "mariadb": ("ilike", "==", "qualify", "generate_series"),
+    "postgres": ("==", "qualify"),
+    "sqlite": ("ilike", "qualify"),
+    "tsql": ("ilike", "==", "returning", "qualify", "limit"),
+}
+_RESERVED = ("order", "group")
 _FIRST_WORDS = frozenset(
     "( alter analyze begin call comment commit copy create declare delete desc describe drop exec execute explain "
     "grant insert lock merge pragma rename replace revoke rollback select set show start truncate unlock update use "
@@ -26,7 +35,8 @@ _UNREAD = (
     rf"(?:create|drop|alter)(?: or replace| materialized| unique| definer ?= ?\S+)* (?:{_THINGS}) \S|alter table \S+ "
     r"(?:add|drop|alter|modify|change|rename|set|owner|enable|disable)\b|(?:call|exec|execute) [\w.]+ ?(?:[(@]|$)"
     r"|rename table \S+ to |(?:un)?lock tables?\b|(?:grant|revoke) .+ (?:to|from) |vacuum\b|declare [@\w]"
-    r"|set \S+ ?(?:=|to )|show (?:\w+|(?:full |create )?(?:tables?|columns|index|databases)\b.*)$"
+    r"|set \S+ ?(?:=|to )"
+    r"|show (?:(?!(?:me|us|it|this|that|them)$)\w+|(?:full |create )?(?:tables?|columns|index|databases)\b.*)$"
 )
 _ROUTINE = (
     r"(?is)\s*(?:do\s+\$\w*\$.*\$|create\s+(?:or\s+replace\s+)?(?:procedure|function|trigger)\s(?>.*?\bbegin\b).*\bend)"
@@ -38,7 +48,7 @@ def parse_statements(text: str, dialect: str) -> list[Any]:
     """Raises `ValueError` unless the text is one statement or more."""
     if re.match(_ROUTINE, text):
         return [exp.Command(this=text.split()[0])]
-    reader = Dialect.get_or_raise(dialect or ("mysql" if "`" in text else None))
+    reader = Dialect.get_or_raise("mysql" if dialect == "mariadb" or (not dialect and "`" in text) else dialect or None)
     # These differ from INSERT and from a bare query by a word that sqlglot does not read past.
     text = re.sub(r"(?i)\A\s*replace(?=\s+into\b)", "INSERT", text)
     text = re.sub(r"(?i)\A\s*explain\s+(?:(?:analyze|verbose|query\s+plan|\([\w\s,]+\))\s+)*(?=\w+\s+\S)", "", text)
@@ -92,8 +102,10 @@ def _check_words(tokens: Sequence[Any], dialect: str) -> None:
     kinds: list[str | None] = [None, *(token.token_type.name for token in tokens), None]
     reached = [0]
     for token, before, kind, after in zip(tokens, kinds, kinds[1:], kinds[2:], strict=False):
-        if before == "DOT":
+        if before == "DOT" or (kind == "DISTINCT" and before in ("IS", "NOT")):
             continue
+        if kind not in ("STRING", "IDENTIFIER"):
+            _check_word(token.text.lower(), before, after, dialect)
         may_end = kind == "COMMA" and after not in ("COMMA", None) and dialect in _ALLOW_LAST_COMMA
         is_bare = kind in _NEEDS_MORE and after in _ENDS_A_PART and not may_end
         if is_bare or (kind, after) == ("L_PAREN", "COMMA") or (before, kind, after) == ("IN", "L_PAREN", "R_PAREN"):
@@ -108,6 +120,15 @@ def _check_words(tokens: Sequence[Any], dialect: str) -> None:
             if _CLAUSES.index(kind) < reached[-1]:
                 raise ValueError(f"{token.text} is out of order on line {token.line}")
             reached[-1] = _CLAUSES.index(kind)
+
+
+def _check_word(word: str, before: str | None, after: str | None, dialect: str) -> None:
+    if word in _RESERVED and before in ("FROM", "JOIN", "INTO", "UPDATE", "TABLE") and after != "DOT":
+        raise ValueError(f"{word.upper()} is a reserved word, so as a name it needs quotes")
+    # Where it stands like a name, it may be one.
+    is_name = before in _NEEDS_MORE or before == "L_PAREN" or after in _ENDS_A_PART
+    if word in _FOREIGN_WORDS.get(dialect, ()) and (after == "L_PAREN" or not is_name):
+        raise ValueError(f"it has no {word.upper()}")
 
 
 def _check_tree(tree: Any) -> None:
@@ -127,6 +148,10 @@ def _check_tree(tree: Any) -> None:
         raise ValueError("a statement is incomplete or unknown")
     if any(isinstance(alias.this, exp.Star) for alias in tree.find_all(exp.Alias)):
         raise ValueError("a word follows *")
+    if isinstance(tree, exp.Insert) and isinstance(tree.this, exp.Schema) and isinstance(tree.expression, exp.Values):
+        columns = len(tree.this.expressions)
+        if columns and any(len(row.expressions) != columns for row in tree.expression.expressions):
+            raise ValueError(f"a row of VALUES does not fit the {columns} columns")
 
 
 def _verb(node: Any) -> str:

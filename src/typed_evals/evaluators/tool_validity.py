@@ -11,7 +11,7 @@ from typed_evals.core.result import Result, result_of
 from typed_evals.core.values import preview
 from typed_evals.evaluators.agents.arguments import arguments_of
 from typed_evals.evaluators.agents.trajectory import ToolCheck, listed
-from typed_evals.evaluators.json_format import schema_mismatches, schema_text
+from typed_evals.evaluators.json_schemas import schema_mismatches, schema_text
 from typed_evals.evaluators.outputs import Context, scored, texts, wrong_format
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema")

@@ -24,8 +24,8 @@ from typed_evals.promptfoo.templating import TemplateError
 
 
 def _calls_in(value: Any) -> list[ToolUse]:
-    if isinstance(value, dict):
-        value = value.get("toolCall", {}).get("functionCalls") or value
+    if isinstance(value, dict) and isinstance(live_call := value.get("toolCall"), dict):
+        value = live_call.get("functionCalls") or value
     if transcript := read_transcript(value):
         return transcript.calls
     items = value if isinstance(value, list) else []
