@@ -1,19 +1,29 @@
-"""One-line assertions on a single output. The pytest plugin imports this in every session, so it loads nothing."""
+"""One-line assertions on a single output."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack
 
-if TYPE_CHECKING:
-    import os
+from typed_evals.core.case import Case
+from typed_evals.core.errors import EvaluatorError, SetupError, refuse_unknown
+from typed_evals.core.evaluator import EvaluatorLike, as_evaluator, walk_evaluators
+from typed_evals.core.hosts import hosts
+from typed_evals.core.missing import MISSING
+from typed_evals.core.records import CaseResult
+from typed_evals.core.scope import current_recorder
+from typed_evals.core.values import clip
+from typed_evals.engine.plan import Plan
+from typed_evals.evaluators.basic import EqualsExpected, MaxDuration
+from typed_evals.options import RunOptions
+from typed_evals.render.terminal import case_lines, plain
+from typed_evals.render.wording import reason_of
+from typed_evals.report import EvaluationReport
+from typed_evals.running import run_plan, run_plan_async
 
-    from typed_evals.core.evaluator import EvaluatorLike
-    from typed_evals.core.records import CaseResult
-    from typed_evals.engine.plan import Plan
+if TYPE_CHECKING:
     from typed_evals.models.model import Model
-    from typed_evals.options import RunOptions
-    from typed_evals.report import EvaluationReport
 
 
 class OutputOptions(TypedDict, total=False):
@@ -40,10 +50,6 @@ class Host(Protocol):
     def record(self, report: EvaluationReport, raised: Exception | None) -> None: ...
 
 
-hosts: list[Callable[[], Host | None]] = []
-"""One for each pytest session in this process, the innermost last."""
-
-
 def assert_output(
     output: Any, /, *evaluators: EvaluatorLike[Any, Any, Any], **options: Unpack[OutputOptions]
 ) -> CaseResult:
@@ -51,8 +57,6 @@ def assert_output(
 
     Raises `AssertionError` for a wrong answer, and `EvaluatorError` if the checks could not tell.
     """
-    from typed_evals.running import run_plan
-
     __tracebackhide__ = True
     plan, settings, host = _prepare(output, evaluators, options)
     return _conclude(run_plan(plan, **settings), host)
@@ -62,22 +66,12 @@ async def assert_output_async(
     output: Any, /, *evaluators: EvaluatorLike[Any, Any, Any], **options: Unpack[OutputOptions]
 ) -> CaseResult:
     """Like `assert_output`, with async evaluators on the caller's event loop."""
-    from typed_evals.running import run_plan_async
-
     __tracebackhide__ = True
     plan, settings, host = _prepare(output, evaluators, options)
     return _conclude(await run_plan_async(plan, **settings), host)
 
 
 def _prepare(output: Any, given: tuple[Any, ...], options: OutputOptions) -> tuple[Plan, RunOptions, Host | None]:
-    from typed_evals.core.case import Case
-    from typed_evals.core.errors import SetupError, refuse_unknown
-    from typed_evals.core.evaluator import as_evaluator, walk_evaluators
-    from typed_evals.core.missing import MISSING
-    from typed_evals.core.scope import current_recorder
-    from typed_evals.engine.plan import Plan
-    from typed_evals.evaluators.basic import EqualsExpected, MaxDuration
-
     __tracebackhide__ = True
     refuse_unknown(options, OutputOptions)
     if hasattr(output, "__await__"):
@@ -112,8 +106,6 @@ def _prepare(output: Any, given: tuple[Any, ...], options: OutputOptions) -> tup
 
 
 def _conclude(report: EvaluationReport, host: Host | None) -> CaseResult:
-    from typed_evals.core.errors import EvaluatorError
-
     __tracebackhide__ = True
     (result,) = report.cases
     raised = None
@@ -128,10 +120,6 @@ def _conclude(report: EvaluationReport, host: Host | None) -> CaseResult:
 
 def explain(attempts: list[CaseResult]) -> str:
     """Why a case did not pass, scrubbed. The first line stands alone, as pytest's summary shows no more."""
-    from typed_evals.core.values import clip
-    from typed_evals.render.terminal import case_lines, plain
-    from typed_evals.render.wording import reason_of
-
     wrong = sorted((each for each in attempts if each.status != "passed"), key=lambda each: each.status != "failed")
     count = f"{len(wrong)} of {len(attempts)} attempts did not pass: " if len(attempts) > 1 else ""
     lines = [(count + clip(" ".join(reason_of(wrong[0]).split()), 300), "")]

@@ -13,7 +13,9 @@ def test_an_unrelated_project_is_left_alone(suite):
         @pytest.mark.eval("a marker of this project's own")
         def test_nothing_is_loaded():
             ours = {name for name in sys.modules if name.startswith("typed_evals")}
-            assert ours == {"typed_evals", "typed_evals.pytest_plugin", "typed_evals.testing"}
+            light = {"", "pytest_plugin", "pytest_plugin.lookout", "core", "core.hosts", "core.run_id"}
+            assert {name.partition(".")[2] for name in ours} == light
+            assert "@pytest_ar" not in vars(sys.modules["typed_evals.pytest_plugin.lookout"])
             heavy = {"pydantic", "msgspec", "anyio", "httpx", "rich", "yaml", "sqlite3", "opentelemetry", "logfire"}
             assert not heavy & sys.modules.keys()
         """,

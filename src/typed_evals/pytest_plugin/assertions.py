@@ -11,6 +11,7 @@ from typed_evals.engine.plan import Plan
 from typed_evals.options import RunOptions
 from typed_evals.pytest_plugin.experiment import Experiment
 from typed_evals.pytest_plugin.ledger import Entry
+from typed_evals.pytest_plugin.storing import Place
 from typed_evals.report import EvaluationReport
 
 Raised = dict[int, tuple[BaseException, str]]
@@ -28,8 +29,9 @@ class AssertionHost:
 
     def adopt(self, plan: Plan, options: RunOptions, name: str | None) -> None:
         (case,) = plan.cases
-        plan.cases = [dataclasses.replace(case, name=self._unique(name))]
-        plan.part_of = self._experiment.whole({})
+        place = self._next_place(name)
+        plan.cases = [dataclasses.replace(case, name=place.name)]
+        plan.part_of = self._experiment.part({}, lambda result: (place, result))
         options["judge"] = self.item.config.option.evals_judge or options.get("judge")
 
     def record(self, report: EvaluationReport, raised: Exception | None) -> None:
@@ -40,10 +42,10 @@ class AssertionHost:
         if raised is not None:
             self._raised[id(raised)] = (raised, result.status)
 
-    def _unique(self, name: str | None) -> str:
+    def _next_place(self, name: str | None) -> Place:
         unique = self.item.nodeid if name is None else f"{self.item.nodeid}::{name}"
         with self._lock:
             if unique in self._taken:
                 unique += f" ({len(self._taken) + 1})"
             self._taken.add(unique)
-        return unique
+            return Place(unique, self.entry.position, len(self._taken))

@@ -21,6 +21,7 @@ from typed_evals.engine.run import DRAIN
 from typed_evals.options import RunOptions
 from typed_evals.pytest_plugin.experiment import Experiment
 from typed_evals.pytest_plugin.marker import EvalItem
+from typed_evals.pytest_plugin.storing import Place
 from typed_evals.running import run_plan, run_plan_async
 
 _STOPPED = "pytest stopped first"
@@ -68,6 +69,17 @@ class _Task:
             frames = frames.tb_next
         return isinstance(error, AssertionError) and module == self.module
 
+    def skip_of(self, result: CaseResult) -> BaseException | None:
+        raised = self.raised.get((result.name, result.repeat))
+        return raised if isinstance(raised, _SKIPS) else None
+
+    def revise(self, result: CaseResult) -> CaseResult:
+        """To the engine, a failed `assert` in the test was a crash."""
+        if (raised := self.raised.get((result.name, result.repeat))) is None:
+            return result
+        check = Check("assert", "failed", 0.0, describe_error(raised, "task").message)
+        return replace(result, status="failed", score=0.0, checks=(check,), error=None)
+
     def __call__(self, inputs: Any) -> Any:
         with self.watching() as case:
             return self.call(case, inputs)
@@ -95,6 +107,7 @@ class Batch:
         self.is_concurrent = len(entries) > 1
         self._waiting: dict[EvalItem, list[CaseResult]] = {entry: [] for entry in entries}
         self._results = {entry.case.name: results for entry, results in self._waiting.items()}
+        self._places = {entry.case.name: Place(entry.name, entry.position) for entry in entries}
         self._task = (_AsyncTask if is_async(original) else _Task)(call, original, entries)
         self._experiment, self._options = experiment, options
         self._plan = dataclasses.replace(
@@ -103,7 +116,7 @@ class Batch:
             variants={experiment.task_name: self._task},
             analyse=None,
             on_result=self._receive,
-            part_of=experiment.whole(entries[0].test.shared),
+            part_of=experiment.part(entries[0].test.shared, self._place),
         )
         self._failures_to_stop = failures_to_stop
         self._failed: set[str] = set()
@@ -128,7 +141,7 @@ class Batch:
         if entry not in self._waiting:
             return None
         with self._changed:
-            while not (self._is_done or len(self._waiting[entry]) == self._options.get("repeat", 1)):
+            while not (self._is_done or len(self._waiting[entry]) == entry.test.repeat):
                 # With a timeout, since on Windows Ctrl-C cannot end a wait that has none.
                 self._changed.wait(0.2)
         return self._outcome(self._waiting.pop(entry))
@@ -144,8 +157,8 @@ class Batch:
 
     def _outcome(self, results: list[CaseResult]) -> Outcome | None:
         for result in results:
-            if isinstance(raised := self._task.raised.get((result.name, result.repeat)), _SKIPS):
-                return raised
+            if skip := self._task.skip_of(result):
+                return skip
         if all(result.stop_reason == _STOPPED and not result.calls for result in results):
             return self._failure
         return sorted(results, key=lambda result: result.repeat)
@@ -161,14 +174,13 @@ class Batch:
                 self._is_done = True
                 self._changed.notify_all()
 
+    def _place(self, result: CaseResult) -> tuple[Place, CaseResult] | None:
+        return None if self._task.skip_of(result) else (self._places[result.name], self._task.revise(result))
+
     def _receive(self, result: CaseResult) -> None:
-        raised = self._task.raised.get((result.name, result.repeat))
-        if raised is not None and not isinstance(raised, _SKIPS):
-            check = Check("assert", "failed", 0.0, describe_error(raised, "task").message)
-            result = replace(result, status="failed", score=0.0, checks=(check,), error=None)
         with self._changed:
-            self._results[result.name].append(result)
-            if result.status != "passed" and not isinstance(raised, _SKIPS):
+            self._results[result.name].append(self._task.revise(result))
+            if result.status != "passed" and not self._task.skip_of(result):
                 self._failed.add(result.name)
                 if len(self._failed) == self._failures_to_stop and self._task.scope is not None:
                     self._task.scope.stop(_STOPPED)

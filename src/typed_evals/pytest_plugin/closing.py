@@ -10,6 +10,7 @@ from typed_evals.core.errors import SetupError
 from typed_evals.core.records import RunInfo
 from typed_evals.gate import require_pass_rate
 from typed_evals.pytest_plugin.ledger import Entry, Gates, report_of
+from typed_evals.pytest_plugin.storing import LiveStore
 from typed_evals.render.terminal import plain, report_lines
 from typed_evals.report import EvaluationReport, as_report
 from typed_evals.running import record_run
@@ -19,9 +20,8 @@ from typed_evals.store.runs import store_folder
 class Closing:
     """Building one refuses bad options, before any test has run."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        option, self._folder = config.option, config.invocation_params.dir
-        self._store = None if option.evals_no_store else self._folder / store_folder(option.evals_store)
+    def __init__(self, config: pytest.Config, store: LiveStore) -> None:
+        option, self._folder, self._store = config.option, config.invocation_params.dir, store
         self._outputs = [self._folder / Path(path).expanduser() for path in option.evals_output]
         self._gates = Gates(option.evals_min_pass_rate, self._read_baseline(config), option.evals_strict)
         self.lines: list[str] = []
@@ -43,8 +43,10 @@ class Closing:
     def close(self, session: pytest.Session, info: RunInfo, entries: list[Entry]) -> None:
         entries = sorted(entries, key=lambda entry: entry.position)
         report = report_of(info, [result for entry in entries for result in entry.results], self._gates.baseline)
-        if not (report.cases or self._gates.is_set):
-            return
+        if not report.cases:
+            self._store.discard()
+            if not self._gates.is_set:
+                return
         # pytest has shown each case that did not pass.
         passed = [result for result in report.cases if result.status == "passed"]
         lines = [text for text, _ in report_lines(report.info, passed, report.summary, {}, 0, False)]
@@ -65,9 +67,9 @@ class Closing:
     def _write(self, report: EvaluationReport) -> list[str]:
         """What went wrong. One file that cannot be written does not stop the others."""
         faults = []
-        for target in filter(None, (self._store, *self._outputs)):
+        for target in filter(None, (self._store.folder, *self._outputs)):
             try:
-                if target is self._store:
+                if target is self._store.folder:
                     record_run(report.info, report.cases, target)
                 else:
                     report.export(target)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
+from typed_evals.engine.journal import Journal
+from typed_evals.pytest_plugin.storing import LiveStore, Placing
 
 if TYPE_CHECKING:
     from typed_evals.tracing.live import LiveTracer
@@ -24,14 +26,15 @@ class Part:
     experiment: Experiment
     info: RunInfo
     shared: dict[Hashable, Any]
+    journal: Journal | None
 
     def tracer(self, needs_spans: bool) -> LiveTracer | None:
         return self.experiment.tracer(needs_spans)
 
 
 class Experiment:
-    def __init__(self, info: RunInfo, analyse: Analyse | None = None) -> None:
-        self.info = info
+    def __init__(self, info: RunInfo, store: LiveStore, analyse: Analyse | None = None) -> None:
+        self.info, self._store = info, store
         (self.task_name,) = info.variants
         self.analyse = analyse
         self.results: dict[tuple[str, int], CaseResult] = {}
@@ -40,8 +43,8 @@ class Experiment:
         self._tracer: LiveTracer | None = None
         self._tracing = ExitStack()
 
-    def whole(self, shared: dict[Hashable, Any]) -> Part:
-        return Part(self, self.info, shared)
+    def part(self, shared: dict[Hashable, Any], place: Placing) -> Part:
+        return Part(self, self.info, shared, self._store.journal(place))
 
     def add(self, results: Iterable[CaseResult]) -> None:
         self.results.update({(result.name, result.repeat): result for result in results})

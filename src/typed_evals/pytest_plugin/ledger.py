@@ -17,6 +17,10 @@ from typed_evals.report import EvaluationReport
 VARIANT = "pytest"
 
 
+def in_report(result: CaseResult, name: str) -> CaseResult:
+    return replace(result, name=name, variant=VARIANT)
+
+
 @dataclass
 class Entry:
     """The results of one item."""
@@ -29,7 +33,7 @@ class Entry:
     min_pass_rate: float | None = None
 
     def add(self, name: str, results: Iterable[CaseResult]) -> None:
-        self.results += (replace(result, name=name, variant=VARIANT) for result in results)
+        self.results += (in_report(result, name) for result in results)
 
     def to_data(self, writer: RecordWriter) -> dict[str, Any]:
         return {**vars(self), "results": [writer.result(result) for result in self.results]}

@@ -39,6 +39,10 @@ class EvalTest:
     inputs_parameter: str | None
     shared: dict[Hashable, Any] = field(default_factory=dict)
 
+    @property
+    def repeat(self) -> int:
+        return self.options.get("repeat", 1)
+
 
 def read_marker(metafunc: pytest.Metafunc, mark: pytest.Mark, dataset: Dataset[Any, Any, Any]) -> EvalTest:
     given = dict(mark.kwargs)
@@ -97,22 +101,23 @@ class EvalItem:
     """The node id, but with the case's name as it is written. It names the case in the report."""
     group: str
     """The node id without the case: the function with its other parameters."""
+    position: int
 
     @classmethod
-    def of(cls, item: pytest.Function, test: EvalTest) -> EvalItem:
+    def of(cls, item: pytest.Function, test: EvalTest, position: int) -> EvalItem:
         case: Any = item.callspec.params[CASE]
         function, _, ids = item.nodeid.rpartition(f"::{item.originalname}[")
         function, ids = f"{function}::{item.originalname}", ids.rpartition("]")[0]
         before, found, after = ids.rpartition(case.name.encode("unicode_escape").decode())
         if not found:
-            return cls(item, test, case, item.nodeid, function)
+            return cls(item, test, case, item.nodeid, function, position)
         others = (before + after.removeprefix("-")).removesuffix("-")
         group = f"{function}[{others}]" if others else function
-        return cls(item, test, case, f"{function}[{before}{case.name}{after}]", group)
+        return cls(item, test, case, f"{function}[{before}{case.name}{after}]", group, position)
 
     def results(self, status: Status, **fields: Any) -> list[CaseResult]:
         """For a case that the engine did not run."""
-        attempts = range(self.test.options.get("repeat", 1))
+        attempts = range(self.test.repeat)
         return [Cell(0, 0, self.case, self.task_name, repeat).record(status, **fields) for repeat in attempts]
 
     @property

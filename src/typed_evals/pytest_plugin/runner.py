@@ -12,22 +12,22 @@ from msgspec.structs import replace
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.loop import EventLoop
-from typed_evals.core.records import RunInfo
 from typed_evals.engine.plan import AnyCase
 from typed_evals.options import RunOptions
-from typed_evals.pytest_plugin import HAS_WHOLE_TESTS
 from typed_evals.pytest_plugin.batch import Batch, CaseTask, Outcome
 from typed_evals.pytest_plugin.experiment import Experiment
 from typed_evals.pytest_plugin.fixtures import has_own_loop, needs_own_loop, why_alone
+from typed_evals.pytest_plugin.lookout import HAS_WHOLE_TESTS
 from typed_evals.pytest_plugin.marker import CASE, EvalItem, EvalTest
+from typed_evals.pytest_plugin.storing import LiveStore
 
 _WORTH_A_NOTE = 1.0
 """Seconds of a test's tasks, past which the report says why they did not overlap."""
 
 
 class CaseRunner:
-    def __init__(self, config: pytest.Config, info: RunInfo) -> None:
-        self._config, self._info = config, info
+    def __init__(self, config: pytest.Config, store: LiveStore) -> None:
+        self._config, self._store = config, store
         self.entries: dict[pytest.Item, EvalItem] = {}
         self.experiments: dict[str, Experiment] = {}
         self._next: dict[EvalItem, EvalItem] = {}
@@ -86,14 +86,14 @@ class CaseRunner:
         if entry.group not in self.experiments:
             options, plan, task_name = entry.test.options, entry.test.plan, entry.task_name
             info = replace(
-                self._info,
+                self._store.info,
                 name=options.get("name") or task_name,
                 dataset_name=plan.dataset_name,
                 variants=(task_name,),
-                repeat=options.get("repeat", 1),
+                repeat=entry.test.repeat,
                 metadata=dict(options.get("metadata") or {}),
             )
-            self.experiments[entry.group] = Experiment(info, plan.analyse)
+            self.experiments[entry.group] = Experiment(info, self._store, plan.analyse)
         return self.experiments[entry.group]
 
     def _known(self, entry: EvalItem) -> Outcome | None:

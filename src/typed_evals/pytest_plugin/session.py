@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Generator
 from datetime import UTC, datetime
-from time import perf_counter
 from typing import Any
 
 import pytest
@@ -16,32 +16,35 @@ from typed_evals.core.errors import SetupError
 from typed_evals.core.faults import describe_error
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
 from typed_evals.dataset import Dataset
-from typed_evals.engine.identity import git_commit, new_run_id
-from typed_evals.pytest_plugin import WORKER_OUTPUT
+from typed_evals.engine.identity import git_commit
 from typed_evals.pytest_plugin.assertions import AssertionHost, Raised
 from typed_evals.pytest_plugin.batch import Outcome
 from typed_evals.pytest_plugin.closing import Closing
 from typed_evals.pytest_plugin.experiment import Experiment
 from typed_evals.pytest_plugin.ledger import VARIANT, Entry
+from typed_evals.pytest_plugin.lookout import WORKER_OUTPUT
 from typed_evals.pytest_plugin.marker import CASE, EvalItem, EvalTest, parametrize, read_marker
 from typed_evals.pytest_plugin.runner import CaseRunner
+from typed_evals.pytest_plugin.storing import LiveStore
+from typed_evals.store.runs import store_folder
 from typed_evals.testing import explain
 
 
 class EvalSession:
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
+    def __init__(self, config: pytest.Config, run_id: str, started: float) -> None:
+        self._config, self._started = config, started
         self._is_worker = hasattr(config, "workerinput")
+        started_at = datetime.fromtimestamp(started, UTC).isoformat(timespec="seconds")
+        self._info = RunInfo(run_id, VARIANT, config.rootpath.name or VARIANT, (VARIANT,), started_at)
+        folder = config.invocation_params.dir / store_folder(config.option.evals_store)
+        self._store = LiveStore(None if config.option.evals_no_store else folder, self._info)
         try:
-            self._closing = None if self._is_worker else Closing(config)
+            self._closing = None if self._is_worker else Closing(config, self._store)
         except (SetupError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
-        started_at = datetime.now(UTC).isoformat(timespec="seconds")
-        self._info = RunInfo(new_run_id(), VARIANT, config.rootpath.name or VARIANT, (VARIANT,), started_at)
-        self._started = perf_counter()
         self._tests: dict[tuple[object, str], EvalTest] = {}
-        self._runner = CaseRunner(config, self._info)
-        self._assertions = Experiment(replace(self._info, variants=("assert_output",)))
+        self._runner = CaseRunner(config, self._store)
+        self._assertions = Experiment(replace(self._info, variants=("assert_output",)), self._store)
         self._ledger: dict[str, Entry] = {}
         self._positions: dict[pytest.Item, int] = {}
         self._notes: dict[str, None] = {}
@@ -72,9 +75,16 @@ class EvalSession:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._runner.collect(list(map(self._as_case, session.items)))
+        planned = sum(entry.test.repeat for entry in self._runner.entries.values())
+        self._store.info = replace(self._info, planned=planned or None)
 
     def _as_case(self, item: Any) -> EvalItem | None:
-        return EvalItem.of(item, test) if (test := self._test_of(item)) else None
+        return EvalItem.of(item, test, self._position(item)) if (test := self._test_of(item)) else None
+
+    def _position(self, item: pytest.Item) -> int:
+        """The same on every worker of pytest-xdist."""
+        self._positions = self._positions or {each: index for index, each in enumerate(item.session.items)}
+        return self._positions.setdefault(item, len(self._positions))
 
     # Running.
 
@@ -141,8 +151,7 @@ class EvalSession:
         self._runner.leave(nextitem)
 
     def _entry(self, item: pytest.Item) -> Entry:
-        self._positions = self._positions or {each: index for index, each in enumerate(item.session.items)}
-        return self._ledger.setdefault(item.nodeid, Entry(self._positions.get(item, len(self._positions))))
+        return self._ledger.setdefault(item.nodeid, Entry(self._position(item)))
 
     def _record(self, entry: EvalItem, results: list[CaseResult]) -> None:
         kept = self._entry(entry.item)
@@ -179,12 +188,12 @@ class EvalSession:
         analyses = self._end_tests(interrupted=exitstatus == pytest.ExitCode.INTERRUPTED)
         if self._closing is None:
             writer = RecordWriter()
-            entries = {nodeid: entry.to_data(writer) for nodeid, entry in self._ledger.items() if entry.results}
+            entries = {nodeid: entry.to_data(writer) for nodeid, entry in self._ledger.items()}
             self._config.workeroutput[WORKER_OUTPUT] = {"entries": entries, "notes": list(self._notes)}  # type: ignore[attr-defined]
             return
         info = replace(
             self._info,
-            duration=perf_counter() - self._started,
+            duration=time.time() - self._started,
             finished=stop_reason is None,
             stop_reason=stop_reason,
             git_commit=git_commit(),
@@ -192,11 +201,14 @@ class EvalSession:
             notes=tuple(self._notes),
             analyses=tuple(analyses),
         )
-        self._closing.close(session, info, list(self._ledger.values()))
+        # A worker that died has handed nothing over, but what it had finished is in the store.
+        stored = self._store.entries() if self.lost_a_worker else []
+        by_position = {entry.position: entry for entry in (*stored, *self._ledger.values())}
+        self._closing.close(session, info, list(by_position.values()))
 
     def _stop_reason(self, session: pytest.Session, exitstatus: int) -> str | None:
         if self.lost_a_worker:
-            return "a worker of pytest-xdist died, and its results with it"
+            return "a worker of pytest-xdist died"
         if stopped := session.shouldfail or session.shouldstop:
             return str(stopped)
         return "interrupted" if exitstatus in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR) else None
@@ -205,11 +217,12 @@ class EvalSession:
         """Record the cases that pytest never came to, some of which have been paid for."""
         ready = self._runner.finish(interrupted=interrupted)
         for entry in self._runner.entries.values():
-            if entry.item.nodeid not in self._ledger:
-                outcome = ready.get(entry)
-                self._record(
-                    entry, outcome if isinstance(outcome, list) else [] if self._is_worker else self._unrun(entry)
-                )
+            if entry.item.nodeid in self._ledger:
+                continue
+            if isinstance(outcome := ready.get(entry), list):
+                self._record(entry, outcome)
+            elif not self._is_worker:  # Another worker may have run it.
+                self._record(entry, self._unrun(entry))
         analyses: list[Analysis] = []
         for experiment in (*self._runner.experiments.values(), self._assertions):
             analyses += experiment.end(has_every_case=not self._is_worker)
