@@ -18,7 +18,7 @@ from typed_evals.core.errors import DatasetError, SetupError, did_you_mean
 from typed_evals.core.evaluator import EvaluatorLike, InputsT, MetadataT, OutputT, as_evaluator, name_of
 from typed_evals.core.missing import MISSING, Missing
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
-from typed_evals.engine.plan import Plan
+from typed_evals.engine.plan import UNNAMED, Plan
 from typed_evals.options import GradingOptions, RunOptions
 from typed_evals.report import EvaluationReport, PathLike
 from typed_evals.running import run_plan, run_plan_async
@@ -60,7 +60,7 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         name: str | None = None,
         report_evaluators: Sequence[ReportEvaluator] = (),
     ) -> None:
-        self.name = name or "dataset"
+        self.name = name or UNNAMED
         self.evaluators = list(map(as_evaluator, evaluators))
         self.report_evaluators = list(report_evaluators)
         self._admission = Admission(self.types)
@@ -121,10 +121,14 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         if specific_case is None:
             self.evaluators.append(as_evaluator(evaluator))
             return
-        names = [case.name or "" for case in self._checked_cases()]
-        if specific_case not in names:
-            raise DatasetError(f"There is no case {specific_case!r}.{did_you_mean(specific_case, names)}")
-        index = names.index(specific_case)
+        index = self._admission.names.get(specific_case)
+        if index is None or self.cases[index : index + 1] != [self._admitted[index]]:
+            self._checked_cases()
+            index = self._admission.names.get(specific_case)
+        if index is None:
+            raise DatasetError(
+                f"There is no case {specific_case!r}.{did_you_mean(specific_case, self._admission.names)}"
+            )
         case = self._cases[index]
         changed = dataclasses.replace(case, evaluators=(*case.evaluators, as_evaluator(evaluator)))
         self._cases[index] = self._admitted[index] = changed

@@ -30,6 +30,8 @@ class GradingOptions(TypedDict, total=False):
     budget: Budget | None
     cache: bool | str | os.PathLike[str] | ResponseCache | None
     store: bool | str | os.PathLike[str] | None
+    resume: str | None
+    retry_errors: bool
     baseline: EvaluationReport | str | os.PathLike[str] | None
     progress: bool | None
     metadata: Mapping[str, Any] | None
@@ -41,9 +43,7 @@ class RunOptions(GradingOptions, total=False):
     repeat: int
     task_name: str | None
     task_timeout: float | None
-    resume: str | None
     force_resume: bool
-    retry_errors: bool
     executor: Executor | None
     stop_when_decided: bool
     seed: int | None
@@ -68,6 +68,8 @@ def checked(given: RunOptions) -> RunOptions:
     """The options with their defaults. Raises `SetupError` for any that cannot work."""
     refuse_unknown(given, RunOptions)
     options: Any = {**DEFAULTS, **given}
+    if "max_concurrency" not in given:
+        options["max_concurrency"] = max(options["max_concurrency"], getattr(given.get("executor"), "_max_workers", 0))
     options["judge"] = options.get("judge") or os.environ.get("TYPED_EVALS_JUDGE") or None
     for name in ("max_concurrency", "repeat"):
         if type(options[name]) is not int or options[name] < 1:
@@ -88,3 +90,9 @@ def checked(given: RunOptions) -> RunOptions:
         raise SetupError(f"`budget` must be a Budget, such as Budget(usd=5), not {options['budget']!r}.")
     result: RunOptions = options
     return result
+
+
+def store_folder_of(options: GradingOptions) -> str | os.PathLike[str] | None:
+    """`None` is the default folder."""
+    store = options.get("store")
+    return None if isinstance(store, bool) else store

@@ -10,18 +10,23 @@ from typed_evals.core.codec import RecordWriter
 from typed_evals.core.errors import DatasetError, did_you_mean, refuse_unknown
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, ErrorInfo
+from typed_evals.core.restoring import Restorer
 from typed_evals.engine.attempt import without_grades
 from typed_evals.engine.plan import AnyCase, Plan
 from typed_evals.engine.recorded import recorded_plan, to_grade
 from typed_evals.files.reports import NotAReport
-from typed_evals.options import GradingOptions
+from typed_evals.options import GradingOptions, store_folder_of
 from typed_evals.report import EvaluationReport, PathLike, as_report
 from typed_evals.running import run_plan
 
 OutputRow = tuple[str | None, str | None, int, Any]
 """The case's name, or `None` for the next case in order; the variant; the repeat; the output."""
 
-_INEXACT = ErrorInfo("evaluator", "The output could not be stored exactly, so it is not graded again. Run the task.")
+_INEXACT = ErrorInfo(
+    "evaluator",
+    "This output cannot be rebuilt exactly from what was stored, so it is not graded again. "
+    "Declare its class as the dataset's output type, pass `parse=` if it was parsed, or run the task again.",
+)
 
 
 def rescore(
@@ -34,9 +39,8 @@ def rescore(
     if isinstance(source, Mapping):
         return _grade_rows(plan, ((name, None, 0, output) for name, output in source.items()), "outputs", options)
     if isinstance(source, EvaluationReport) or Path(source).suffix.lower() in ("", ".json"):
-        store = options.get("store")
         try:
-            return _grade_report(plan, as_report(source, None if isinstance(store, bool) else store), options)
+            return _grade_report(plan, as_report(source, store_folder_of(options)), options)
         except NotAReport:
             pass
     from typed_evals.files.outputs import read_outputs
@@ -51,6 +55,7 @@ def _no_output(repeat: int, reason: str) -> CaseResult:
 
 
 def _grade_rows(plan: Plan, rows: Iterable[OutputRow], source: str, options: GradingOptions) -> EvaluationReport:
+    plan.cases = list(plan.cases)
     names = [case.name or "" for case in plan.cases]
     known = set(names)
     outputs: dict[tuple[str, str, int], Any] = {}
@@ -82,19 +87,19 @@ def _grade_rows(plan: Plan, rows: Iterable[OutputRow], source: str, options: Gra
 
 
 def _grade_report(plan: Plan, report: EvaluationReport, options: GradingOptions) -> EvaluationReport:
-    writer = RecordWriter()
+    writer, restorer = RecordWriter(), Restorer(plan.output_type.annotation)
     earlier = {writer.cell(result): result for result in report.cases}
 
     def recorded(case: AnyCase, variant: str, repeat: int) -> CaseResult:
         result = earlier.get(writer.cell(CaseResult(case.name or "", variant, repeat, "not_run")))
         if result is None:
             return _no_output(repeat, "the report has no output for this case")
-        if not writer.is_same(result.inputs, case.inputs):
+        if not writer.has_inputs(result, case.inputs):
             return _no_output(repeat, "the case's inputs have changed since its output was made")
         if result.output is MISSING or (plan.parse is None and _stays_refused(plan, result)):
             return result
         # With no parser given, the earlier one's work stands.
-        output = plan.output_type.restore(result, parsed=plan.parse is None)
+        output = restorer.restore(result, parsed=plan.parse is None)
         if output is MISSING:
             return replace(result, status="error", error=_INEXACT, score=None, checks=(), kind=None, stop_reason=None)
         attempt = without_grades(result, output)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Iterable
-from typing import Unpack
+from typing import Any, Unpack
 
 from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import CaseResult, RunInfo
@@ -40,6 +41,9 @@ def last_report() -> EvaluationReport | None:
 
 def run_plan(plan: Plan, **options: Unpack[RunOptions]) -> EvaluationReport:
     session = Session(plan, options)
+    if tasks := _tasks_of_blocked_loop():
+        # On Ctrl-C `asyncio.run` raises nothing: it cancels its main task, which is blocked in this call.
+        session.run.is_cancelled = lambda: any(task.cancelling() for task in tasks)
     report = _see_through(session, may_use_caller=True)
     if not report.info.interrupted:
         return report
@@ -94,23 +98,18 @@ async def run_plan_async(plan: Plan, **options: Unpack[RunOptions]) -> Evaluatio
     return outcome[0]
 
 
+def _tasks_of_blocked_loop() -> list[Any]:
+    if (asyncio := sys.modules.get("asyncio")) is None or threading.current_thread() is not threading.main_thread():
+        return []
+    try:
+        return [task for task in asyncio.all_tasks() if not task.cancelling()]
+    except RuntimeError:  # No loop is running.
+        return []
+
+
 def _see_through(session: Session, *, may_use_caller: bool) -> EvaluationReport:
     run = session.run
-    try:
-        session.start(may_use_caller=may_use_caller)
-    except KeyboardInterrupt:
-        if not run.has_driver:
-            raise
-        run.interrupt()
-    while not run.done.is_set():
-        try:
-            # With a timeout, since on Windows Ctrl-C cannot end a wait that has none.
-            run.done.wait(0.2)
-        except KeyboardInterrupt:
-            if run.has_given_up:
-                raise
-            run.interrupt()
-    report = session.report()
+    report = session.see_through(may_use_caller=may_use_caller)
     if run.failure is not None:
         _remember(report)
         if report.cases:

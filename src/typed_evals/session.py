@@ -6,31 +6,27 @@ import dataclasses
 import functools
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
-from typed_evals.core.errors import SetupError, StoreError
+from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import FunctionEvaluator, walk_evaluators
 from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.core.scope import RunScope
-from typed_evals.engine.cells import Cell, cells_by_case
+from typed_evals.engine.cells import cells_by_case
 from typed_evals.engine.identity import describe_run, grading_fingerprint
 from typed_evals.engine.plan import AnyCase, AnyEvaluator, Plan, Steering
 from typed_evals.engine.run import Limits, Run
-from typed_evals.options import RunOptions, checked
+from typed_evals.options import RunOptions, checked, store_folder_of
 from typed_evals.render.progress import progress_bar
 from typed_evals.report import EvaluationReport, as_report
-from typed_evals.store.journal import StoreJournal
+from typed_evals.store.keeping import KeptRun
 from typed_evals.store.runs import RunStore
-
-if TYPE_CHECKING:
-    from typed_evals.core.tracer import Tracer
-    from typed_evals.store.resuming import Resumption
 
 STREAMED_RESULTS_IN_MEMORY = 10_000
 
@@ -50,35 +46,74 @@ class Session:
             loop or EventLoop(),
             _shared=plan.part_of.shared if plan.part_of else {},
         )
-        self._baseline = None if (baseline := options.get("baseline")) is None else as_report(baseline)
-        self._steering = self._make_steering() if options.get("stop_when_decided") else None
+        self._baseline = self._load_baseline()
         self._needs_spans = self._listed is None
         self._prepare()
         elsewhere = self._make_remote() if options.get("executor") is not None else None
         info = describe_run(plan, options["repeat"], options["judge"])
         self._info = replace(info, name=options.get("name") or info.name, metadata=dict(options.get("metadata") or {}))
+        is_stored = options["store"] is not None and options["store"] is not False
+        store = RunStore(store_folder_of(options), create=not options.get("resume")) if is_stored else None
+        if store is not None and options.get("resume"):
+            self._info = self._continued(store, given)
+        self._steering = self._make_steering() if options.get("stop_when_decided") else None
         order = self._steering.order(self._listed) if self._steering and self._listed else None
-        cells = cells_by_case(plan, options["repeat"], order)
-        self._journal: StoreJournal | None = None
-        self._resumption: Resumption | None = None
-        if (store := options["store"]) is not None and store is not False:
-            cells = self._open_store(
-                RunStore(None if store is True else store, create=not options.get("resume")), cells
-            )
+        cells = cells_by_case(plan, self._info.repeat, order)
+        self._kept = store and KeptRun(store, plan, self._info, grading_fingerprint(plan, info, options["judge"]))
+        if self._kept and options.get("resume"):
+            cells = self._kept.resume(cells, retry_errors=options.get("retry_errors", False))
         self._progress = progress_bar(self._info, options.get("progress"))
-        in_memory = STREAMED_RESULTS_IN_MEMORY if self._journal and self._listed is None else math.inf
+        in_memory = STREAMED_RESULTS_IN_MEMORY if self._kept and self._listed is None else math.inf
         self.run = Run(
             plan,
             cells,
             self._scope,
             Limits(options["task_timeout"], options["evaluator_timeout"], in_memory),
-            journal=self._journal,
+            journal=self._kept.journal if self._kept else plan.part_of.journal if plan.part_of else None,
             steering=self._steering,
             elsewhere=elsewhere,
             on_tick=self._progress.update if self._progress else None,
         )
-        self._tracing = ExitStack()
-        self._end_trace: Any = None
+
+    def see_through(self, *, may_use_caller: bool) -> EvaluationReport:
+        started = perf_counter()
+        planned = math.inf if self._info.planned is None else self._info.planned
+        with ExitStack() as cleanup:
+            end_trace = self._start_tracing(cleanup)
+            if self._progress is not None:
+                cleanup.callback(self._progress.close)
+            self.run.see_through(int(max(1, min(self._scope.max_concurrency, planned))), may_use_caller=may_use_caller)
+            report = self._report(perf_counter() - started)
+            if end_trace is not None:
+                end_trace(report.info, report.cases)
+            return report
+
+    def _load_baseline(self) -> EvaluationReport | None:
+        if (given := self._options.get("baseline")) is None:
+            return None
+        baseline = as_report(given, store_folder_of(self._options))
+        # It may be the very run that is about to be resumed, and so written over.
+        return EvaluationReport(baseline.info, list(baseline.cases)) if self._options.get("resume") else baseline
+
+    def _continued(self, store: RunStore, given: RunOptions) -> RunInfo:
+        """The resumed run's identity, and those of its settings that were not given anew."""
+        from typed_evals.store.resuming import find_run
+
+        info, options = self._info, self._options
+        earlier = find_run(store, options["resume"] or "", info, self._plan, force=options.get("force_resume", False))
+        repeat = given.get("repeat", earlier.repeat)
+        if options.get("seed") is None and earlier.decision:
+            options["seed"] = earlier.decision.get("seed")
+        return replace(
+            info,
+            run_id=earlier.run_id,
+            name=options.get("name") or earlier.name,
+            started_at=earlier.started_at,
+            duration=earlier.duration,
+            metadata={**earlier.metadata, **info.metadata},
+            repeat=repeat,
+            planned=info.planned and info.planned // info.repeat * repeat,
+        )
 
     def _make_steering(self) -> Steering:
         from typed_evals.stats.steering import steering_for
@@ -88,7 +123,7 @@ class Session:
         return steering_for(
             self._baseline.cases,
             list(self._plan.variants),
-            self._options["repeat"],
+            self._info.repeat,
             self._options.get("seed"),
             max_concurrency=self._scope.max_concurrency,
             applies=self._plan.applies,
@@ -124,90 +159,42 @@ class Session:
                 self._prepare_evaluators(case.evaluators)
             yield case
 
-    def _open_store(self, store: RunStore, cells: Iterator[list[Cell]]) -> Iterator[list[Cell]]:
-        self._store = store
-        grading = grading_fingerprint(self._plan, self._info, self._scope.judge)
-        if not (wanted := self._options.get("resume")):
-            self._journal = StoreJournal(store.database, self._info, grading)
-            return cells
-        from typed_evals.store.resuming import Resumption, find_run
-
-        earlier = find_run(store, wanted, self._info, force=self._options.get("force_resume", False))
-        self._info = replace(
-            self._info,
-            run_id=earlier.run_id,
-            name=self._options.get("name") or earlier.name,
-            started_at=earlier.started_at,
-            duration=earlier.duration,
-            metadata={**earlier.metadata, **self._info.metadata},
-        )
-        retry_errors = self._options.get("retry_errors", False)
-        self._resumption = Resumption(store, earlier.run_id, self._plan, grading, retry_errors=retry_errors)
-        self._journal = StoreJournal(store.database, self._info, grading)
-        if self._listed is None:
-            return self._resumption.fill(cells)
-        filled = list(self._resumption.fill(cells))
-        self._journal.replace_all((cell.position, cell.attempt) for each in filled for cell in each if cell.attempt)
-        return iter(filled)
-
-    def start(self, *, may_use_caller: bool) -> None:
-        self._started = perf_counter()
+    def _start_tracing(self, cleanup: ExitStack) -> Callable[[RunInfo, Sequence[CaseResult]], None] | None:
+        """Returns what to call with the outcome."""
         # Nobody can have set up tracing without importing this.
-        if "opentelemetry.trace" in sys.modules:
-            self.run.tracer = self._scope.tracer = self._start_tracing()
-        planned = math.inf if self._info.planned is None else self._info.planned
-        self.run.start(int(max(1, min(self._scope.max_concurrency, planned))), may_use_caller=may_use_caller)
-
-    def _start_tracing(self) -> Tracer | None:
+        if "opentelemetry.trace" not in sys.modules:
+            return None
         from typed_evals.tracing.live import tracer_for
 
-        if self._plan.part_of is not None:
-            return self._plan.part_of.tracer(self._needs_spans)
-        if tracer := tracer_for(self._needs_spans):
-            n_cases = None if self._listed is None else len(self._listed)
-            self._end_trace = self._tracing.enter_context(tracer.run(self._info, n_cases))
-        return tracer
+        whole = self._plan.part_of
+        tracer = self.run.tracer = self._scope.tracer = (whole.tracer if whole else tracer_for)(self._needs_spans)
+        if tracer is None or whole is not None:
+            return None
+        return cleanup.enter_context(tracer.run(self._info, None if self._listed is None else len(self._listed)))
 
-    def report(self) -> EvaluationReport:
-        """Once the run is done."""
-        with self._tracing:
-            if self._progress is not None:
-                self._progress.close()
-            cases = self._results()
-            info = self._final_info(cases)
-            if self._plan.analyse is not None:
-                info = replace(info, analyses=tuple(self._plan.analyse(info, cases)))
-            if self._journal is not None:
-                try:
-                    self._journal.write_info(info)
-                except StoreError as error:
-                    info = info if "store" in self._scope.notes else replace(info, notes=(*info.notes, str(error)))
-            if self._journal is not None and isinstance(cases, list):
-                self._store.database.close()
-            if self._end_trace is not None:
-                self._end_trace(info, cases)
-            return EvaluationReport(info, cases, baseline=self._baseline)
-
-    def _results(self) -> Sequence[CaseResult]:
-        if self._journal and self._resumption and self._listed is None and self._scope.stop_reason is None:
-            self._journal.drop_from(self._resumption.next_position)
-        if self.run.results is not None:
-            return [self.run.results[position] for position in sorted(self.run.results)]
-        assert self._journal is not None
-        return self._journal.results()
-
-    def _final_info(self, cases: Sequence[CaseResult]) -> RunInfo:
-        scope = self._scope
+    def _report(self, seconds: float) -> EvaluationReport:
+        scope, held = self._scope, self.run.results
+        cases: Sequence[CaseResult] = [held[position] for position in sorted(held)] if held else []
+        if held is None and self._kept:
+            cases = self._kept.journal.results()
         # A run that was stopped after its last case has lost nothing.
         is_whole = scope.stop_reason is None or (
             self._listed is not None and self.run.failure is None and all(case.status != "not_run" for case in cases)
         )
-        return replace(
+        info = replace(
             self._info,
-            duration=self._info.duration + perf_counter() - self._started,
+            duration=self._info.duration + seconds,
             finished=is_whole,
             stop_reason=None if is_whole else scope.stop_reason,
             interrupted=scope.interrupted,
             decision=self._steering.state() if self._steering else self._plan.decision,
             notes=tuple(dict.fromkeys((*self._plan.notes, *scope.notes.values()))),
         )
+        if self._kept:
+            info = self._kept.end(info)
+        if self._plan.analyse is not None:
+            info = replace(info, analyses=tuple(self._plan.analyse(info, cases)))
+            info = self._kept.end(info) if self._kept else info
+        if self._kept and held is not None:
+            self._kept.close()
+        return EvaluationReport(info, cases, baseline=self._baseline)

@@ -34,5 +34,16 @@ def second_judge(ctx):
 
 if __name__ == "__main__":
     dataset = Dataset(cases=[Case(inputs=number) for number in range(CASES)], evaluators=[judge, second_judge])
-    report = dataset.evaluate_sync(task, max_concurrency=4, resume="latest" if "resume" in sys.argv else None)
-    report.save("report.json")
+    options = {"max_concurrency": 4, "resume": "latest" if "resume" in sys.argv else None}
+    if "pool" in sys.argv:
+        from concurrent.futures import ProcessPoolExecutor
+
+        options["executor"] = ProcessPoolExecutor(2)
+    if "loop" in sys.argv:
+        import asyncio
+
+        async def main():
+            dataset.evaluate_sync(task, **options)
+
+        asyncio.run(main())
+    dataset.evaluate_sync(task, **options).save("report.json")

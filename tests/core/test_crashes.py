@@ -23,8 +23,8 @@ def calls(folder):
     return [line.split() for line in log.read_text().splitlines()] if log.exists() else []
 
 
-def started(folder, after_calls, **options):
-    process = subprocess.Popen(RUN, cwd=folder, **options)
+def started(folder, after_calls, *arguments, **options):
+    process = subprocess.Popen([*RUN, *arguments], cwd=folder, **options)
     while len(calls(folder)) < after_calls and process.poll() is None:
         time.sleep(0.004)
     return process
@@ -58,9 +58,11 @@ def with_default_interrupt():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def test_ctrl_c_drains_stores_and_says_how_to_resume(tmp_path):
-    process = started(tmp_path, 10, stderr=subprocess.PIPE, text=True, preexec_fn=with_default_interrupt)
-    process.send_signal(signal.SIGINT)
+@pytest.mark.parametrize("how", ["plain", "pool", "loop"])
+def test_ctrl_c_drains_stores_and_says_how_to_resume(tmp_path, how):
+    in_a_terminal = {"preexec_fn": with_default_interrupt, "process_group": 0}
+    process = started(tmp_path, 6, how, stderr=subprocess.PIPE, text=True, **in_a_terminal)
+    os.killpg(process.pid, signal.SIGINT)
     message = process.communicate(timeout=30)[1]
     stored = EvaluationReport.from_store()
     assert process.returncode in (130, -signal.SIGINT)
@@ -68,6 +70,7 @@ def test_ctrl_c_drains_stores_and_says_how_to_resume(tmp_path):
     assert f"{stored.summary.not_run} not run of 24" in message
     subprocess.run([*RUN, "resume"], check=True)
     assert len(calls(tmp_path)) == 24 * 3
+    assert [case.status for case in EvaluationReport.load("report.json").cases] == UNBROKEN
 
 
 def test_a_second_ctrl_c_does_not_wait_for_a_slow_call(tmp_path):

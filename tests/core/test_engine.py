@@ -135,11 +135,12 @@ from typed_evals import Case, Dataset
 
 def blocks(n): return time.sleep(999) if n == 1 else n
 async def waits(n): return await asyncio.sleep(999) if n == 1 else n
+async def blocks_a_thread(n): return await asyncio.to_thread(blocks, n)
 async def blocks_the_loop(n): return blocks(n)
 def show(report): print([case.error.source if case.error else case.status for case in report.cases])
 
 dataset = Dataset(cases=[Case(inputs=n) for n in range(3)], evaluators=[lambda ctx: True])
-for task in (blocks, waits, blocks_the_loop):
+for task in (blocks, waits, blocks_a_thread, blocks_the_loop):
     show(dataset.evaluate_sync(task, task_timeout=0.5, max_concurrency=1))
 dataset.evaluators = [lambda ctx: blocks(ctx.inputs) == ctx.inputs]
 show(dataset.evaluate_sync(abs, evaluator_timeout=0.5))
@@ -148,7 +149,7 @@ show(dataset.evaluate_sync(abs, evaluator_timeout=0.5))
 
 def test_what_never_returns_is_an_error_and_the_process_exits():
     done = subprocess.run([sys.executable, "-c", HANGS], capture_output=True, text=True, timeout=60, check=True)
-    assert done.stdout.splitlines() == [str(["passed", each, "passed"]) for each in ("task",) * 3 + ("evaluator",)]
+    assert done.stdout.splitlines() == [str(["passed", each, "passed"]) for each in ("task",) * 4 + ("evaluator",)]
 
 
 @both_kinds
@@ -272,3 +273,37 @@ assert dict(os.environ) == before and not os.listdir() and "opentelemetry" not i
 
 def test_every_public_name_imports_with_no_effects():
     assert subprocess.run([sys.executable, "-c", NO_EFFECTS]).returncode == 0
+
+
+@both_kinds
+def test_context_variables_do_not_pass_from_one_case_to_the_next(kind):
+    variable = contextvars.ContextVar("variable", default=0)
+
+    def task(number):
+        left_over = variable.get()
+        variable.set(1)
+        return number + left_over
+
+    numbers(20).evaluate_sync(kind(task)).assert_passed()
+
+
+@both_kinds
+def test_a_stream_is_read_on_the_callers_thread_and_may_wait_for_results(kind):
+    answered = threading.Semaphore(0)
+
+    def cases():
+        for _ in range(3):
+            yield Case(inputs=threading.get_ident(), expected_output=caller)
+            assert answered.acquire(timeout=30)
+
+    caller = threading.get_ident()
+    dataset = Dataset(cases=cases(), evaluators=[EqualsExpected()])
+    dataset.evaluate_sync(kind(lambda thread: answered.release() or thread)).assert_passed()
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .sleep. was never awaited")
+def test_a_quick_check_may_later_start_a_loop_of_its_own():
+    def guard_then_judge(ctx):
+        return ctx.inputs < 100 or asyncio.run(asyncio.sleep(0, True))
+
+    numbers(103, guard_then_judge).evaluate_sync(as_async(abs), max_concurrency=1).assert_passed()

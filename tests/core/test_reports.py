@@ -145,6 +145,7 @@ def test_long_texts_get_a_diff_at_the_place_where_they_differ():
     text = report_of("\n".join(lines).replace("line 700", "LINE 700"), "\n".join(lines)).render()
     assert "-line 700" in text
     assert "+LINE 700" in text
+    assert "LINE 700" in text.partition("-line 700")[0]
 
 
 def test_an_outage_does_not_crowd_out_the_failures():

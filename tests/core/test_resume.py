@@ -221,3 +221,45 @@ def test_outputs_recorded_elsewhere_are_graded():
     Path("outputs.jsonl").write_text('{"output": "b"}\n')
     with pytest.raises(DatasetError, match="1 outputs for 2 cases"):
         doubles([1, 2]).rescore("outputs.jsonl")
+
+
+def test_datasets_with_no_name_are_told_apart_by_their_cases():
+    first, second, third = (Dataset(cases=[Case(name=name, inputs=1)]) for name in "abc")
+    run_id = first.evaluate_sync(abs).run_id
+    second.evaluate_sync(abs)
+    assert first.evaluate_sync(abs, resume="latest").run_id == run_id
+    with pytest.raises(SetupError, match="no run"):
+        third.evaluate_sync(abs, resume="latest")
+
+
+def test_a_resumed_run_keeps_its_repeats_and_is_not_compared_with_itself():
+    task = Task()
+    run_id = doubles(range(3)).evaluate_sync(task, repeat=2, store="moved").run_id
+    report = doubles(range(3), Equals(-1)).evaluate_sync(task, resume=run_id, baseline=run_id, store="moved")
+    assert (report.summary.failed, report.exit_code, len(task.calls)) == (6, 100, 6)
+
+
+class Document:
+    def __init__(self, text):
+        self.text = text
+
+
+def test_arbitrary_objects_as_inputs_are_known_by_their_content():
+    calls = []
+
+    def task(document):
+        calls.append(document.text)
+
+    for text, resume in (("old", None), ("old", "latest"), ("new", "latest")):
+        Dataset(cases=[Case(inputs=Document(text))]).evaluate_sync(task, resume=resume)
+    assert calls == ["old", "new"]
+
+
+def test_a_rescore_goes_on_where_it_stopped_and_notices_other_outputs():
+    judge = Task()
+    judge.faults[2] = KeyboardInterrupt()
+    dataset = doubles(range(3), lambda ctx: judge(ctx.output) >= 0)
+    with pytest.raises(KeyboardInterrupt):
+        dataset.rescore({"n0": 0, "n1": 1, "n2": 2}, max_concurrency=1)
+    report = dataset.rescore({"n0": 0, "n1": -1, "n2": 2}, resume="latest", max_concurrency=1)
+    assert (judge.calls, report.summary.failed) == ([0, 1, 2, -1, 2], 1)

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Literal, TypedDict
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 from support.grading import graded
 
 from typed_evals import Case, Dataset, FormatError, strict_json
@@ -151,3 +151,19 @@ def test_gsm8k_gives_its_published_results(shared):
     report = Dataset[int, str](cases=cases, evaluators=[EqualsExpected()]).evaluate_sync(tasks, parse=final_answer)
     assert {model: report.variant(model).summary.passed for model in known} == known
     assert [case.status == "passed" for case in report.cases] == [row[m]["is_correct"] for row in rows for m in known]
+
+
+def test_a_before_validator_neither_refuses_right_json_nor_lets_coercions_by():
+    class Visit(BaseModel):
+        day: date
+        pair: tuple[int, bool]
+
+        @model_validator(mode="before")
+        @classmethod
+        def _as_it_is(cls, data):
+            return data
+
+    assert strict_json(Visit)('{"day": "2027-01-05", "pair": [1, true]}').day == date(2027, 1, 5)
+    for day, pair in ((0, [1, True]), ("2027-01-05", [1, 1]), ("2027-01-05", ["1", True]), ("2027-01-05", [1, "true"])):
+        with pytest.raises(FormatError):
+            strict_json(Visit)(json.dumps({"day": day, "pair": pair}))

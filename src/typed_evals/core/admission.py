@@ -19,7 +19,8 @@ class Admission:
     def __init__(self, types: Types) -> None:
         fields = zip(("inputs", "expected_output", "metadata"), types, strict=True)
         self._declared = [(field, declared) for field, declared in fields if not declared.is_any]
-        self.names: set[str] = set()
+        self.names: dict[str, int] = {}
+        """The index of each case."""
 
     def all(self, cases: Iterable[AnyCase], *, typed: bool = False) -> list[AnyCase]:
         return [self.one(case, number, typed) for number, case in enumerate(cases, 1)]
@@ -29,7 +30,7 @@ class Admission:
         name: Any = case.name
         if name in self.names:
             raise _duplicate(name, number)
-        self.names.add(name)
+        self.names[name] = number - 1
         return case
 
     def fitted(self, case: AnyCase, number: int, typed: bool) -> AnyCase:

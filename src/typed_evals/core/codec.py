@@ -8,8 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from typed_evals.core.encoding import canonical, decode, encode, is_plain
+from typed_evals.core.fingerprint import content_fingerprint
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, Check, ModelCall, RunInfo
+from typed_evals.core.restoring import INEXACT, shape_of
 from typed_evals.core.secrets import known_secrets, scrub_data
 from typed_evals.core.values import encodable
 
@@ -18,8 +20,8 @@ T = TypeVar("T")
 
 _to_json = msgspec.json.Encoder().encode
 _SAME_IN_JSON = frozenset({bool, type(None), type(MISSING)})
-_AS_RETURNED = (("output", "output_classes"),)
-_AS_PARSED = (("raw_output", "output_classes"), ("output", "parsed_classes"))
+_AS_RETURNED = (("output", "output_shape"),)
+_AS_PARSED = (("raw_output", "output_shape"), ("output", "parsed_shape"))
 
 
 def _each(convert: Convert, values: dict[str, Any]) -> dict[str, Any]:
@@ -98,13 +100,21 @@ def _map_result(convert: Convert, result: CaseResult, **changes: Any) -> CaseRes
     return replace(result, checks=_map_checks(convert, result.checks), **changes)
 
 
+def _inputs_digest(inputs: Any, encoded: Any) -> str | None:
+    """The `repr` of an object may leave out an edit, or hold an address that is new in each process."""
+    if encoded is inputs or shape_of(inputs) != INEXACT:
+        return None
+    return content_fingerprint(inputs) or INEXACT
+
+
 def _pack(result: CaseResult) -> CaseResult:
     changes: dict[str, Any] = {}
     for field, noted_in in _AS_RETURNED if result.raw_output is MISSING else _AS_PARSED:
         if (value := getattr(result, field)) is not MISSING:
-            classes = dict.fromkeys(getattr(result, noted_in))
-            changes[field] = encode(value, classes)
-            changes[noted_in] = tuple(classes)
+            changes[field] = encode(value)
+            changes[noted_in] = getattr(result, noted_in) or shape_of(value)
+    changes["inputs"] = encode(result.inputs)
+    changes["inputs_digest"] = result.inputs_digest or _inputs_digest(result.inputs, changes["inputs"])
     if result.metrics:
         changes["metrics"] = {str(key): float(value) for key, value in result.metrics.items() if math.isfinite(value)}
     return _map_result(encode, result, **changes)
@@ -137,6 +147,15 @@ class RecordWriter:
     def cell(self, result: CaseResult) -> bytes:
         """A key for the result's case, variant and repeat, equal for a live result and its stored copy."""
         return self.json([result.name, result.variant, result.repeat])
+
+    def has_inputs(self, stored: CaseResult, inputs: Any) -> bool:
+        """Whether a result, live or stored, was made from these inputs."""
+        if stored.inputs is inputs:
+            return True
+        then = stored.inputs_digest or _inputs_digest(stored.inputs, None)
+        if then is None:
+            return self.is_same(stored.inputs, inputs)
+        return then != INEXACT and then == _inputs_digest(inputs, None)
 
     def is_same(self, stored: Any, live: Any) -> bool:
         """Whether a value is what was stored, but for the secrets that were scrubbed from it."""

@@ -1,16 +1,12 @@
 """Checks values against a dataset's declared types, with no coercion."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 from typed_evals.core.adapters import adapter_for, type_name, validation_mismatches
-from typed_evals.core.encoding import INEXACT, canonical, encode
 from typed_evals.core.errors import FormatError, SetupError
-from typed_evals.core.missing import MISSING
-from typed_evals.core.records import CaseResult, Mismatch
+from typed_evals.core.records import Mismatch
 from typed_evals.core.result import describe_mismatches
-from typed_evals.core.secrets import SCRUBBED
 from typed_evals.core.values import SCALARS, is_model_class, is_structured, json_keys, pointer, preview, shallow
 
 
@@ -42,7 +38,7 @@ class DeclaredType:
             mismatches = validation_mismatches(error, value, skip=1)
         if mismatches:
             raise FormatError(f"not {type_name(self.annotation)}: {describe_mismatches(mismatches)}", mismatches)
-        return checked if type(value) in (dict, list) and not isinstance(checked, Iterator) else value
+        return _with_models(checked, value)
 
     def admits(self, value: Any) -> bool:
         try:
@@ -62,45 +58,23 @@ class DeclaredType:
                 raise SetupError(f"{type_name(self.annotation)} cannot be checked at run time: {error}") from error
         return self._validator.validate_python(values, **settings)
 
-    def restore(self, stored: CaseResult, *, parsed: bool = False) -> Any:
-        """What the task returned, or what `parse` made of it, from a stored result. `MISSING` if it is not exact."""
-        data, classes = stored.output, stored.output_classes
-        if stored.raw_output is not MISSING:
-            data, classes = (data, stored.parsed_classes) if parsed else (stored.raw_output, classes)
-        if INEXACT in classes or SCRUBBED.encode() in (written := canonical(data)):
-            return MISSING
-        if not classes:
-            return data
-        for annotation in (self.annotation, *_loaded_class(classes[0], data)):
-            try:
-                value = adapter_for(annotation).validate_python(data)
-            except Exception:  # The user's validators run here, and may raise anything.
-                continue
-            met: dict[str, None] = {}
-            encode(value, met)
-            if canonical(value) == written and _bare_names(met) == _bare_names(classes):
-                return value
-        return MISSING
+
+def _with_models(checked: Any, given: Any) -> Any:
+    """What was given, with its dicts made into models. Objects stay, since checking has run their validators again."""
+    if type(given) is dict and type(checked) is dict:
+        return {key: _with_models(checked.get(key), item) for key, item in given.items()}
+    if type(given) is list and type(checked) is list and len(checked) == len(given):
+        return list(map(_with_models, checked, given))
+    return checked if type(given) in (dict, list) and is_structured(type(checked)) else given
 
 
-def _bare_names(classes: Any) -> list[str]:
-    """Without their modules: a script's `__main__` has another name when it is imported."""
-    return [name.partition(":")[2] for name in classes]
+def coercions(
+    value: Any, data: Any, path: str = "", *, defaults: bool = False, texts: bool = False
+) -> Iterator[Mismatch]:
+    """What strict validation still lets by: 1 for `Literal[True]` and, with `defaults`, an absent field.
 
-
-def _loaded_class(name: str, data: Any) -> tuple[Any, ...]:
-    """Types to try for an undeclared output: its class if that is already imported. A report never imports code."""
-    module, _, path = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for part in path.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    if not (isinstance(found, type) and (is_model_class(found) or hasattr(found, "__members__"))):
-        return ()
-    return (found, list[found]) if type(data) is list else (found,)
-
-
-def coercions(value: Any, data: Any, path: str = "", *, defaults: bool = False) -> Iterator[Mismatch]:
-    """What strict validation still lets by: 1 for `Literal[True]` and, with `defaults`, an absent field."""
+    With `texts`, also text that has become a number or a bool.
+    """
     if value is data:
         return
     opened, kind = shallow(value), type(value)
@@ -112,11 +86,13 @@ def coercions(value: Any, data: Any, path: str = "", *, defaults: bool = False) 
                     yield Mismatch(pointer(path, key), "format", "missing")
         for key, item in opened.items():
             if key in data and item is not data[key]:
-                yield from coercions(item, data[key], pointer(path, key), defaults=defaults)
+                yield from coercions(item, data[key], pointer(path, key), defaults=defaults, texts=texts)
     elif type(opened) is list and type(data) is list:
         for index, (item, raw) in enumerate(zip(opened, data, strict=False)):
-            yield from coercions(item, raw, f"{path}/{index}", defaults=defaults)
-    elif {type(opened), type(data)} in ({bool, int}, {bool, float}):
+            yield from coercions(item, raw, f"{path}/{index}", defaults=defaults, texts=texts)
+    elif {type(opened), type(data)} in ({bool, int}, {bool, float}) or (
+        texts and type(data) is str and type(opened) in (bool, int, float)
+    ):
         yield Mismatch(path, "format", f"expected {preview(opened)}, got {preview(data)}", opened, data)
 
 

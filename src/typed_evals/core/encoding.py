@@ -1,7 +1,7 @@
 """Stores any value as JSON, and reads it back without the user's code.
 
 What JSON can say is written as itself. The rest is tagged, as in `{"$type": "bytes", "value": "AAE="}`. A model or
-a dataclass is written as a plain object, and its class is noted apart.
+a dataclass is written as a plain object, and `restoring` notes its class apart.
 """
 
 import base64
@@ -19,18 +19,17 @@ import jiter
 import msgspec
 
 from typed_evals.core.missing import MISSING
-from typed_evals.core.values import MAX_DEPTH, for_each_class, leaf_to_json, safe_repr, shallow
+from typed_evals.core.secrets import scrub_bytes
+from typed_evals.core.values import MAX_DEPTH, leaf_to_json, safe_repr, shown
 
 TAG = "$type"
-INEXACT = "?"
-"""Noted among the classes when something was lost."""
 
 _QUOTED_TAG = f'"{TAG}"'.encode()
 _COLLECTIONS = frozenset({tuple, set, frozenset})
 _to_json = msgspec.json.Encoder().encode
 _LONGEST_INT_BITS = 4096
 _AS_TEXT: dict[type, tuple[str, Callable[[Any], str]]] = {
-    bytes: ("bytes", lambda value: base64.b64encode(value).decode()),
+    bytes: ("bytes", lambda value: base64.b64encode(scrub_bytes(value)).decode()),
     date: ("date", date.isoformat),
     datetime: ("datetime", datetime.isoformat),
     time: ("time", time.isoformat),
@@ -66,19 +65,17 @@ def is_plain(value: Any) -> bool:
         return False
 
 
-def encode(value: Any, classes: dict[str, None] | None = None) -> Any:
-    """JSON data for any value. `classes` collects, in order, the classes that `decode` cannot bring back."""
+def encode(value: Any) -> Any:
+    """JSON data for any value."""
     kind = type(value)
     if value is None or kind is bool or (kind is str and value.isascii()):
         return value
     if (kind is dict or kind is list) and is_plain(value):
         return value
-    classes = {} if classes is None else classes
     try:
-        return _encode(value, classes, 0)
+        return _encode(value, 0)
     except Exception:
-        classes[INEXACT] = None
-        return _encode(safe_repr(value), classes, 0)
+        return _encode(safe_repr(value), 0)
 
 
 def _is_utf8(text: str) -> bool:
@@ -89,7 +86,7 @@ def _is_utf8(text: str) -> bool:
     return True
 
 
-def _encode(value: Any, classes: dict[str, None], depth: int) -> Any:
+def _encode(value: Any, depth: int) -> Any:
     kind = type(value)
     if (
         (kind is str and (value.isascii() or _is_utf8(value)))
@@ -102,43 +99,33 @@ def _encode(value: Any, classes: dict[str, None], depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise RecursionError("The value holds itself, or is nested too deep.")
     if kind is dict:
-        return _encode_mapping(value, classes, depth + 1)
+        return _encode_mapping(value, depth + 1)
     if kind is list:
-        return [_encode(item, classes, depth + 1) for item in value]
+        return [_encode(item, depth + 1) for item in value]
     if kind in _AS_TEXT:
         tag, to_text = _AS_TEXT[kind]
         return {TAG: tag, "value": to_text(value)}
     if kind in _COLLECTIONS:
-        items = [_encode(item, classes, depth + 1) for item in value]
+        items = [_encode(item, depth + 1) for item in value]
         return {TAG: kind.__name__, "value": items if kind is tuple else sorted(items, key=repr)}
     if value is MISSING:
         return {TAG: "missing", "value": None}
-    classes[_class_name(kind)] = None
-    opened = shallow(value)
-    if getattr(value, "__pydantic_private__", None):
-        classes[INEXACT] = None
+    opened = shown(value)
     if opened is value:
         opened = leaf_to_json(value)
-        if opened == safe_repr(value) or hasattr(value, "get_secret_value"):
-            classes[INEXACT] = None
-    return (_encode_mapping if type(opened) is dict else _encode)(opened, classes, depth + 1)
+    return (_encode_mapping if type(opened) is dict else _encode)(opened, depth + 1)
 
 
-def _encode_mapping(value: dict[Any, Any], classes: dict[str, None], depth: int) -> Any:
+def _encode_mapping(value: dict[Any, Any], depth: int) -> Any:
     encoded = {}
     for key, item in value.items():
         if type(key) is not str or key == TAG or not (key.isascii() or _is_utf8(key)):
             break
-        encoded[key] = _encode(item, classes, depth)
+        encoded[key] = _encode(item, depth)
     else:
         return encoded
-    rest = ([_encode(part, classes, depth) for part in pair] for pair in islice(value.items(), len(encoded), None))
+    rest = ([_encode(part, depth) for part in pair] for pair in islice(value.items(), len(encoded), None))
     return {TAG: "dict", "value": [*map(list, encoded.items()), *rest]}
-
-
-@for_each_class
-def _class_name(kind: type) -> str:
-    return f"{kind.__module__}:{kind.__qualname__}"
 
 
 def decode(data: Any) -> Any:

@@ -1,6 +1,7 @@
 """Compares values by JSON type at any depth: a bool is never a number, and null is never false or an absent key."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,6 +11,7 @@ from typed_evals.core.adapters import read_text_as
 from typed_evals.core.matching import pair_off
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import FailureKind, Mismatch
+from typed_evals.core.secrets import scrub
 from typed_evals.core.values import SCALARS, is_structured, key_text, pointer, preview, shallow
 
 _JSON_TYPES: dict[type, str] = {
@@ -22,6 +24,7 @@ _JSON_TYPES: dict[type, str] = {
     list: "an array",
     dict: "an object",
 }
+_SHARED_START = 60
 MOST_MISMATCHES = 50
 """How many mismatches of each kind are kept for one output."""
 
@@ -151,9 +154,21 @@ def _are_unrelated(first: type, second: type) -> bool:
     return first.__name__.partition("[")[0] != second.__name__.partition("[")[0]
 
 
+def from_first_difference(expected: str, actual: str) -> tuple[str, str]:
+    """Long texts without most of the start that they share, so that a clipped copy still shows the difference."""
+    if expected[:_SHARED_START] != actual[:_SHARED_START]:
+        return expected, actual
+    expected, actual = scrub(expected), scrub(actual)
+    shared = os.path.commonprefix([expected, actual])  # noqa: RUF071  (these are not paths)
+    start = max(len(shared) - _SHARED_START // 2, 0)
+    return (f"…{expected[start:]}", f"…{actual[start:]}") if start else (expected, actual)
+
+
 def _describe(kind: FailureKind, expected: Any, actual: Any) -> str:
     if kind == "format":
         return f"expected {json_type(expected)} ({preview(expected)}), got {json_type(actual)} ({preview(actual)})"
+    if type(expected) is str and type(actual) is str:
+        expected, actual = from_first_difference(expected, actual)
     message = f"expected {preview(expected)}, got {preview(actual)}"
     if kind == "unknown":
         return f"{message} ({'invented certainty' if shallow(expected) is None else 'needless abstention'})"

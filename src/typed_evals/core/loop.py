@@ -35,14 +35,32 @@ def in_background(function: Callable[[], object]) -> threading.Thread:
     return thread
 
 
+def _settle(future: Future[T], function: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+
 def _start_portal() -> tuple[BlockingPortal, int]:
-    from concurrent.futures import Future
+    import asyncio
+    from concurrent.futures import Future, ThreadPoolExecutor
 
     import anyio.from_thread
+
+    class ThreadForEachCall(ThreadPoolExecutor):
+        """For `asyncio.to_thread`. The usual pool has a few threads, and at exit waits for one that never returns."""
+
+        def submit(self, function: Callable[..., T], /, *arguments: Any, **keywords: Any) -> Future[T]:
+            future: Future[T] = Future()
+            in_background(lambda: _settle(future, functools.partial(function, *arguments, **keywords)))
+            return future
 
     started: Future[tuple[BlockingPortal, int]] = Future()
 
     async def serve() -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadForEachCall())
         async with anyio.from_thread.BlockingPortal() as portal:
             started.set_result((portal, threading.get_ident()))
             await portal.sleep_until_stopped()

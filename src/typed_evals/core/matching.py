@@ -26,7 +26,7 @@ def pair_off(
             pairs[alike.popleft()] = index
         else:
             waiting.append(index)
-    if exact and all(_is_json(wanted[index]) for index in waiting):
+    if exact and (not waiting or all(map(_is_json, (*wanted, *given)))):
         return pairs
 
     known: dict[int, list[int]] = {}
@@ -70,6 +70,7 @@ def _shape(value: Any) -> Hashable:
 
 
 def _is_json(value: Any) -> bool:
+    value = shallow(value)
     if type(value) is dict:
         return all(map(_is_json, value.values()))
-    return all(map(_is_json, value)) if type(value) is list else type(value) in SCALARS and type(value) is not float
+    return all(map(_is_json, value)) if type(value) is list else type(value) in SCALARS

@@ -177,10 +177,12 @@ class CaseResult(Record, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=T
     """The task's spans as JSON data; `None` when none were being captured."""
     stop_reason: str | None = None
     """Why the case is `not_run`."""
-    output_classes: tuple[str, ...] = ()
+    output_shape: Any = None
     """In a stored result, the classes that the task's output was made of, so that it can be rebuilt."""
-    parsed_classes: tuple[str, ...] = ()
+    parsed_shape: Any = None
     """The same for what `parse` made of it."""
+    inputs_digest: str | None = None
+    """In a stored result whose inputs JSON cannot hold exactly, a digest of their content."""
 
     @property
     def assertions(self) -> dict[str, Check]:

@@ -4,6 +4,7 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum
 from typing import Any, TypeAlias
 
 from typed_evals.core.errors import EvaluatorError
@@ -83,6 +84,8 @@ def _to_check(name: str, returned: Any) -> Check:
     reason = None
     if isinstance(returned, EvaluationReason):
         returned, reason = returned.value, _text(returned.reason)
+    if isinstance(returned, Enum):
+        returned = returned.value if isinstance(returned.value, str) else returned.name
     value = _builtin(returned)
     if isinstance(value, bool):
         return Check(name, "passed" if value else "failed", float(value), reason)
@@ -100,6 +103,8 @@ def _from_result(name: str, result: Result) -> Check:
     passed = _builtin(result.passed)
     if passed is not None and not isinstance(passed, bool):
         raise EvaluatorError(f"Result.passed must be True, False or None, not {passed!r}.")
+    if result.kind is not None and result.kind not in _GRAVEST_FIRST:
+        raise EvaluatorError(f"Result.kind must be 'format', 'meaning' or 'unknown', not {result.kind!r}.")
     status: CheckStatus = "unchecked" if passed is None else "passed" if passed else "failed"
     score = result.score if result.score is not None else passed
     return Check(

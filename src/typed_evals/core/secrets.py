@@ -32,6 +32,10 @@ def scrub(text: str, secrets: Sequence[str] | None = None) -> str:
     return text
 
 
+def scrub_bytes(data: bytes) -> bytes:
+    return scrub(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+
+
 def scrub_data(data: Any, secrets: Sequence[str] | None = None) -> Any:
     """A copy of JSON data with every string scrubbed, keys too."""
     secrets = known_secrets() if secrets is None else secrets

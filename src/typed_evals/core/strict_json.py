@@ -1,5 +1,6 @@
 """The strict reading of JSON, alone or into a type."""
 
+import functools
 import math
 import re
 from dataclasses import dataclass
@@ -20,6 +21,12 @@ T = TypeVar("T")
 _FENCE = re.compile(rb"\s*```(?:json)?[ \t]*\r?\n(.*)```\s*", re.DOTALL | re.IGNORECASE)
 # A number that a float may not hold: many digits, or a large exponent.
 _LONG_NUMBER = re.compile(rb"\d[\d.]{16}|\d[eE][+-]?\d{3}")
+_JSON_FORMS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("date_type", "datetime_type", "time_type", "time_delta_type", "bytes_type"), (str,)),
+    **dict.fromkeys(("tuple_type", "set_type", "frozen_set_type"), (list,)),
+    "dataclass_exact_type": (dict,),
+    "is_instance_of": (str, int, float),
+}
 
 
 def _refusal(message: str, text: object) -> FormatError:
@@ -75,6 +82,7 @@ class StrictParser(Generic[T]):
     allow_fence: bool = False
     allow_extra: bool = False
     allow_defaults: bool = False
+    inline = True
 
     def __call__(self, text: str | bytes) -> T:
         document = _document(text, self.allow_fence)
@@ -83,17 +91,28 @@ class StrictParser(Generic[T]):
             return data  # type: ignore[no-any-return]
         from pydantic import ValidationError
 
-        keeps_extra = getattr(self.annotation, "model_config", {}).get("extra") == "allow"
         try:
-            value: T = adapter_for(self.annotation).validate_json(
-                document, strict=True, extra=None if keeps_extra else "ignore" if self.allow_extra else "forbid"
-            )
-            mismatches = list(coercions(value, data, defaults=not self.allow_defaults))
+            value, was_lax = self._validate(document)
+            mismatches = list(coercions(value, data, defaults=not self.allow_defaults, texts=was_lax))
         except ValidationError as error:
             mismatches = validation_mismatches(error, data)
         if mismatches:
             raise FormatError(describe_mismatches(mismatches), mismatches)
         return value
+
+    def _validate(self, document: bytes) -> tuple[T, bool]:
+        from pydantic import ValidationError
+
+        keeps_extra = getattr(self.annotation, "model_config", {}).get("extra") == "allow"
+        extra: Any = None if keeps_extra else "ignore" if self.allow_extra else "forbid"
+        validate = functools.partial(adapter_for(self.annotation).validate_json, document, extra=extra)
+        try:
+            return validate(strict=True), False
+        except ValidationError as error:
+            # After a `mode="before"` validator pydantic wants Python's own types, which JSON has no way to spell.
+            if not all(type(each["input"]) in _JSON_FORMS.get(each["type"], ()) for each in error.errors()):
+                raise
+        return validate(strict=False), True
 
 
 @overload

@@ -87,6 +87,20 @@ def shallow(value: Any) -> Any:
     return opener(value) if opener else value
 
 
+@for_each_class
+def excluded_keys(kind: type) -> frozenset[str]:
+    fields = getattr(kind, "__pydantic_fields__", {})
+    return frozenset(json_keys(kind)[name] for name, field in fields.items() if field.exclude)
+
+
+def shown(value: Any) -> Any:
+    """`shallow`, without the fields that a model keeps out of what it writes."""
+    opened = shallow(value)
+    if opened is value or not (excluded := excluded_keys(type(value))):
+        return opened
+    return {key: item for key, item in opened.items() if key not in excluded}
+
+
 def leaf_to_json(value: Any) -> Any:
     """The JSON form that pydantic gives a date, UUID, set or the like; else the value's `repr`."""
     from pydantic_core import to_jsonable_python
@@ -108,7 +122,7 @@ def safe_repr(value: Any) -> str:
 
 def to_json_data(value: Any, depth: int = 0) -> Any:
     """Dicts with text keys, lists and scalars. For showing and for checks; `encoding` is for storing."""
-    value = shallow(value)
+    value = shown(value)
     kind = type(value)
     if kind in SCALARS:
         return value

@@ -19,8 +19,7 @@ def record_attempt(
     cell: Cell, recorder: Recorder, elapsed: float, output: Any, error: BaseException | None = None
 ) -> CaseResult:
     """An output to be graded, which is `not_run` until it is; or, with no output, the case's final result."""
-    if type(output) in (list, dict):
-        output = isolate(output)  # The task may hold on to it and change it.
+    output = isolate(output)  # The task may hold on to it and change it.
     case: Any = cell.case
     values = (case.inputs, case.expected_output, case.metadata, output, elapsed)
     attempt = CaseResult(
@@ -71,8 +70,8 @@ def without_grades(result: CaseResult, returned: Any) -> CaseResult:
         stop_reason=NOT_GRADED,
         output=returned,
         raw_output=MISSING,
-        output_classes=(),
-        parsed_classes=(),
+        output_shape=None,
+        parsed_shape=None,
         score=None,
         checks=(),
         kind=None,

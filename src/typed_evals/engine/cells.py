@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from typed_evals.core.case import Case
 from typed_evals.core.evaluator import RowEvaluator
 from typed_evals.core.lifecycle import CaseLifecycle
 from typed_evals.core.records import CaseResult, Check
@@ -46,9 +47,9 @@ class Cell(Struct, eq=False):
         if earlier is not None:
             case: Any = self.case
             own = {"inputs": case.inputs, "expected_output": case.expected_output, "metadata": case.metadata}
+            own["inputs_digest"] = None
             self.attempt = replace(earlier, **own, name=case.name, variant=self.variant, critical=case.critical)
-            if earlier.stop_reason != NOT_GRADED:
-                self.result = self.attempt
+            self.result = None if earlier.stop_reason == NOT_GRADED else self.attempt
 
     def record(self, status: Any, **fields: Any) -> CaseResult:
         """A result that holds the case's own values."""
@@ -82,7 +83,8 @@ def cells_by_case(plan: Plan, repeat: int, order: Sequence[int] | None = None) -
         if plan.recorded is not None:
             for cell in cells:
                 cell.take_up(plan.recorded(case, cell.variant, cell.repeat))
-        yield cells
+        if cells:
+            yield cells
 
 
 def _join_rows(cells: list[Cell], evaluators: list[RowEvaluator[Any, Any, Any]]) -> None:
@@ -90,6 +92,10 @@ def _join_rows(cells: list[Cell], evaluators: list[RowEvaluator[Any, Any, Any]])
     for cell in cells if evaluators else ():
         cell.row = rows.setdefault(cell.repeat, Row(evaluators))
         cell.row.cells.append(cell)
+
+
+LATER = Cell(-1, -1, Case(inputs=None), "", 0)
+"""Stands for a cell that its source does not have yet."""
 
 
 class CellQueue:
@@ -103,22 +109,24 @@ class CellQueue:
         self._lock = threading.Lock()
 
     def take(self) -> Cell | None:
+        """`None` once there are no more."""
         while True:
             try:
                 return self.ready.popleft()
             except IndexError:
                 with self._lock:
-                    if not self.ready and not self._refill():
-                        return None
+                    has_more = bool(self.ready) or self._refill()
+                    if not self.ready:
+                        return LATER if has_more else None
 
     def _refill(self) -> bool:
-        until, found = perf_counter() + 0.001, False
+        """False once the source has ended. It gives an empty list when it has nothing ready."""
+        until = perf_counter() + 0.001
         try:
             for cells in self._source:
                 self.ready.extend(cells)
-                found = True
-                if perf_counter() > until:
-                    break
+                if not cells or perf_counter() > until:
+                    return True
         except Exception as error:
             self.failure = error
-        return found
+        return False

@@ -15,7 +15,6 @@ from typed_evals.core.isolate import isolate
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, Check
 from typed_evals.core.scope import Recorder, current_recorder
-from typed_evals.core.strict_json import StrictParser
 from typed_evals.engine.attempt import format_failure, record_attempt, with_checks
 from typed_evals.engine.cells import Cell, Row
 from typed_evals.engine.grading import CellGrader, Context, with_distinct_names
@@ -106,11 +105,11 @@ class Pipeline:
         parse, returned = self._plan.parse, attempt.output
         name, output = "parse", returned
         try:
-            if type(parse) is StrictParser:
+            if parse is not None and getattr(parse, "inline", False):
                 output = parse(returned)
             elif parse is not None:
                 output = await self._grader.call(parse, isolate(returned), "parse")
-            name = "output type"
+            name, parsed = "output type", output
             output = self._plan.output_type.check(output)
         except ValueError as error:
             if name == "output type" and parse is None and isinstance(error, FormatError) and type(output) is str:
@@ -120,7 +119,8 @@ class Pipeline:
             return attempt, self._grader.crashed(name, error)
         if output is returned:
             return attempt, None
-        return replace(attempt, output=output, raw_output=MISSING if parse is None else returned), None
+        is_first_parse = parsed is not returned and attempt.raw_output is MISSING
+        return replace(attempt, output=output, raw_output=returned if is_first_parse else attempt.raw_output), None
 
     async def _tear_down(self, cell: Cell, result: CaseResult) -> None:
         assert cell.lifecycle is not None

@@ -10,7 +10,9 @@ from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.lifecycle import CaseLifecycle
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
 from typed_evals.core.tracer import Tracer
+from typed_evals.engine.journal import Journal
 
+UNNAMED = "dataset"
 AnyCase = Case[Any, Any, Any]
 AnyEvaluator = Evaluator[Any, Any, Any]
 
@@ -21,6 +23,11 @@ class Whole(Protocol):
     info: RunInfo
     shared: dict[Hashable, Any]
     """What `RunScope.shared` holds, so that one budget covers every part."""
+
+    @property
+    def journal(self) -> Journal | None:
+        """Where this part's outputs and results go as they arrive."""
+        ...
 
     def tracer(self, needs_spans: bool) -> Tracer | None:
         """Its `run` block is open already."""

@@ -16,6 +16,7 @@ class TextAsJson:
     """The default parser of recorded outputs: text is read as strict JSON where the output type is not text."""
 
     output_type: DeclaredType
+    inline = True
 
     def __call__(self, output: Any) -> Any:
         if type(output) is not str or self.output_type.admits(output):

@@ -8,7 +8,7 @@ import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from time import perf_counter, sleep
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -56,8 +56,7 @@ def attempt_batch(batch: Batch) -> tuple[list[CaseResult], str | None]:
         for position, (name, variant, repeat, inputs) in enumerate(batch.calls)
     ]
     run = Run(Plan("", (), batch.tasks, on_result=note), iter([cells]), scope, Limits(batch.timeout))
-    run.start(1, may_use_caller=True)
-    run.done.wait()
+    run.see_through(1, may_use_caller=True)
     if run.failure is not None:
         raise run.failure
     return made, None if scope.stop_reason == _BATCH_IS_FULL else scope.stop_reason
@@ -108,11 +107,10 @@ class RemoteAttempts:
             if self._ready:
                 yield self._take_ready()
             elif self._out or not is_idle:
-                self._returned.wait(_POLL)
+                self._returned.wait(_POLL if self._is_exhausted or self._waiting else _POLL / 10)
                 yield []
             elif self._waiting or not self._is_exhausted:
-                sleep(_POLL / 10)  # Held back until more has been graded.
-                yield []
+                yield []  # Held back until more has been graded, or read.
             elif not (self._out or self._suspects or self._ready):
                 return
         yield [*self._take_ready(), *self._suspects, *self._waiting]
@@ -145,8 +143,8 @@ class RemoteAttempts:
         while seconds < BATCH_SECONDS and len(cells) < _LARGEST_BATCH and len(self._ready) < _LARGEST_BATCH:
             if not self._waiting:
                 following = next(self._source, None)
-                if following is None:
-                    self._is_exhausted = True
+                if not following:
+                    self._is_exhausted = following is None
                     break
                 for cell in following:
                     (self._waiting if cell.attempt is None else self._ready).append(cell)
@@ -161,7 +159,7 @@ class RemoteAttempts:
         """On the executor's thread, so that outputs are stored even while every worker is busy judging."""
         try:
             attempts, stop_reason = future.result()
-        except (futures.BrokenExecutor, futures.CancelledError) as error:
+        except (futures.BrokenExecutor, futures.CancelledError, KeyboardInterrupt) as error:
             self._give_up(cells, error)
         except BaseException as error:
             self._failed(cells, error)

@@ -20,7 +20,8 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult
 from typed_evals.core.scope import RunScope
 from typed_evals.core.tracer import Tracer
-from typed_evals.engine.cells import Cell, CellQueue
+from typed_evals.engine.cells import LATER, Cell, CellQueue
+from typed_evals.engine.feed import Feed
 from typed_evals.engine.grading import WORTH_STORING
 from typed_evals.engine.journal import Journal
 from typed_evals.engine.plan import AnyEvaluator, Plan, Steering
@@ -66,10 +67,14 @@ class Run:
         self._results_in_memory = limits.results_in_memory
         self.failure: BaseException | None = None
         """What ended the run from outside any case, such as a bad line in streamed cases."""
-        self.has_driver = False
-        self.done = threading.Event()
+        self._has_driver = False
+        self._done = threading.Event()
         self.async_tasks = {id(task) for task in plan.variants.values() if is_async(task) and elsewhere is None}
-        self.quick_calls: dict[object, int] = {}
+        self.quick_calls: dict[object, float] = {}
+        self._feed = None if isinstance(plan.cases, Sequence) else Feed(cells)
+        cells = cells if self._feed is None else iter(self._feed)
+        self.is_cancelled: Callable[[], bool] = bool
+        """Asked on each tick, for a caller that cannot be reached by Ctrl-C itself."""
         self._queue = CellQueue(cells if elsewhere is None else iter(elsewhere(self, cells)))
         self._steering, self._steering_lock = steering, threading.Lock()
         self._on_tick = on_tick
@@ -84,17 +89,38 @@ class Run:
         self._loop_probe: tuple[threading.Thread, float] | None = None
         self._is_over = self._store_failed = False
 
-    def start(self, workers: int, *, may_use_caller: bool) -> None:
-        """Returns at once, unless the only worker is the caller's own thread, where a debugger can follow it."""
+    def see_through(self, workers: int, *, may_use_caller: bool) -> None:
+        """Run to the end. Ctrl-C interrupts the run; it is raised only before the start, or after the drain."""
+        try:
+            self._start(workers, may_use_caller=may_use_caller)
+        except KeyboardInterrupt:
+            if not self._has_driver:
+                raise
+            self.interrupt()
+        while not self._done.is_set():
+            try:
+                # With a timeout, since on Windows Ctrl-C cannot end a wait that has none.
+                self._done.wait(0.2)
+            except KeyboardInterrupt:
+                if self.has_given_up:
+                    raise
+                self.interrupt()
+
+    def _start(self, workers: int, *, may_use_caller: bool) -> None:
+        """The caller's thread stays to read streamed cases, or to be the only worker, which a debugger can follow."""
         self.context = contextvars.copy_context()
         on_caller = may_use_caller and workers == 1 and self.task_timeout is None and not self.async_tasks
         if on_caller:
             self.evaluator_timeout = None
         pool = [self._new_worker() for _ in range(workers)]
         in_background(lambda: self._drive([] if on_caller else pool))
-        self.has_driver = True
+        self._has_driver = True
         if isinstance(pool[0], ThreadWorker) and on_caller:
+            if self._feed is not None:
+                self._feed.is_pumped = False
             pool[0].work()
+        elif self._feed is not None:
+            self._feed.pump(lambda: self.scope.stop_reason)
 
     def interrupt(self) -> None:
         """Stop new calls and drain briefly. The second time, do not drain."""
@@ -133,7 +159,7 @@ class Run:
                 cell = self._taken_back.popleft()
         if cell is None and self.scope.stop_reason is None:
             cell = self._queue.take()
-        if cell is not None:
+        if cell is not None and cell is not LATER:
             self._unfinished[cell.position] = cell
         worker.cell = cell
         return cell
@@ -182,6 +208,8 @@ class Run:
                 self._wake.clear()
                 self._flush()
                 self._keep_deadlines()
+                if not self.scope.interrupted and self.is_cancelled():
+                    self.interrupt()
                 self._show_progress()
         except BaseException as error:
             self._fail(error)
@@ -190,7 +218,7 @@ class Run:
         except BaseException as error:
             self._fail(error)
         finally:
-            self.done.set()
+            self._done.set()
 
     def _new_worker(self) -> Worker:
         worker = LoopWorker(self) if self.async_tasks else ThreadWorker(self)
@@ -278,7 +306,8 @@ class Run:
         # The rest of a stream is left unread: it may have no end.
         is_listed = isinstance(self.plan.cases, Sequence) and self.failure is None
         for cell in iter(self._queue.take, None) if is_listed else list(self._queue.ready):
-            self._keep(cell.position, self._unfinished_result(cell))
+            if cell is not LATER:
+                self._keep(cell.position, self._unfinished_result(cell))
         self._flush()
         self._show_progress()
         self.scope.loop.close(0.2 if self.scope.interrupted else 5.0)

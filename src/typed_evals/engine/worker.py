@@ -6,14 +6,15 @@ import contextvars
 import inspect
 import math
 import time
+import types
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from typed_evals.core.loop import in_background, is_async, run_to_end
 from typed_evals.core.values import SCALARS
-from typed_evals.engine.cells import Cell
+from typed_evals.engine.cells import LATER, Cell
 from typed_evals.engine.pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
     from typed_evals.engine.run import Run
 
-_PAUSE = 0.002
-_QUICK = 0.0002
+_PAUSE, _LONGEST_PAUSE = 0.001, 0.02
+_QUICK, _SLOW = 0.0002, 0.1
 _QUICK_CALLS_TO_TRUST = 16
 
 
@@ -64,6 +65,19 @@ class Worker(ABC):
             except IndexError:
                 raise Abandoned from None
 
+    def _cells_and_pauses(self) -> Iterator[Cell | float]:
+        """Each cell to process and, while there is none that may start, seconds to wait."""
+        run, pause = self.run, _PAUSE
+        while (cell := run.next_cell(self)) is not None:
+            if cell is LATER:
+                yield pause
+                pause = min(pause * 2, _LONGEST_PAUSE)
+                continue
+            while run.must_wait(cell):
+                yield _PAUSE
+            yield cell
+            pause = _PAUSE
+
     def reraise_if_fatal(self, error: BaseException) -> None:
         """Anything else that the user's code raises, `SystemExit` too, concerns its own case only."""
         if self.abandoned or isinstance(error, Abandoned | KeyboardInterrupt | GeneratorExit):
@@ -83,6 +97,22 @@ async def _awaited(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None
         return None, error
 
 
+@types.coroutine
+def _in_context(context: contextvars.Context, coroutine: Coroutine[Any, Any, None]) -> Generator[Any, Any, None]:
+    """Await it with context variables of its own, at a fraction of the cost of a task."""
+    step: Any = coroutine.send
+    given = None
+    while True:
+        try:
+            awaited = context.run(step, given)
+        except StopIteration:
+            return
+        try:
+            step, given = coroutine.send, (yield awaited)
+        except BaseException as error:
+            step, given = coroutine.throw, error
+
+
 class ThreadWorker(Worker):
     """For sync tasks. It goes to the event loop only for code that is async."""
 
@@ -92,10 +122,11 @@ class ThreadWorker(Worker):
     def work(self) -> None:
         run, process = self.run, self.pipeline.process
         with run.working(self):
-            while (cell := run.next_cell(self)) is not None:
-                while run.must_wait(cell):
-                    time.sleep(_PAUSE)
-                contextvars.copy_context().run(run_to_end, process(cell))
+            for work in self._cells_and_pauses():
+                if isinstance(work, Cell):
+                    contextvars.copy_context().run(run_to_end, process(work))
+                else:
+                    time.sleep(work)
 
     async def invoke(self, function: Callable[[Any], Any], argument: Any, habit: object) -> Any:
         value = function(argument)
@@ -128,10 +159,11 @@ class LoopWorker(Worker):
         run, process = self.run, self.pipeline.process
         yielded = perf_counter()
         with run.working(self):
-            while (cell := run.next_cell(self)) is not None:
-                while run.must_wait(cell):
-                    await anyio.sleep(_PAUSE)
-                await process(cell)
+            for work in self._cells_and_pauses():
+                if isinstance(work, Cell):
+                    await _in_context(contextvars.copy_context(), process(work))
+                else:
+                    await anyio.sleep(work)
                 # Tasks that never suspend would starve the caller's other work on this loop.
                 if perf_counter() - yielded > 0.02:
                     await anyio.lowlevel.checkpoint()
@@ -143,7 +175,11 @@ class LoopWorker(Worker):
             direct = id(function) in run.async_tasks or is_async(function)
             value = function(argument) if direct else await self._in_thread(function, argument)
         elif run.quick_calls.get(habit, 0) >= _QUICK_CALLS_TO_TRUST:
-            value = self._timed(function, argument, habit)
+            try:
+                value = self._timed(function, argument, habit)
+            except RuntimeError:  # It may have wanted a loop of its own, which it can have only in a thread.
+                run.quick_calls[habit] = -math.inf
+                value = await self._in_thread(function, argument)
         else:
             value = await self._in_thread(lambda given: self._timed(function, given, habit), argument)
         return await value if inspect.isawaitable(value) else value
@@ -153,7 +189,9 @@ class LoopWorker(Worker):
         try:
             return function(argument)
         finally:
-            quick_calls[habit] = quick_calls.get(habit, 0) + 1 if perf_counter() - started < _QUICK else 0
+            so_far, seconds = quick_calls.get(habit, 0), perf_counter() - started
+            # Code that has blocked for long once, if only behind a quick guard, is never trusted again.
+            quick_calls[habit] = so_far + 1 if seconds < _QUICK else min(so_far, 0) if seconds < _SLOW else -math.inf
 
     async def _in_thread(self, function: Callable[[Any], Any], argument: Any) -> Any:
         import anyio.to_thread

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TextIO
 
+from typed_evals.core.equality import from_first_difference
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Analysis, CaseResult, Check, Mismatch, RunInfo, Usage
 from typed_evals.core.secrets import known_secrets, scrub
@@ -204,10 +205,7 @@ def _text_diff(mismatch: Mismatch, indent: str) -> Iterator[Line]:
         return
     if max(len(expected), len(actual)) <= 70:
         return
-    expected, actual = scrub(expected), scrub(actual)
-    same = next((index for index, (a, b) in enumerate(zip(expected, actual, strict=False)) if a != b), None)
-    start = max((min(len(expected), len(actual)) if same is None else same) - 40, 0)
-    before, after = (("…" * bool(start) + text[start : start + 2000]).splitlines() for text in (expected, actual))
+    before, after = (clip(text, 2000).splitlines() for text in from_first_difference(expected, actual))
     changes = list(difflib.unified_diff(before, after, n=1, lineterm=""))[3:]
     for line in changes[:_MOST_DIFF_LINES]:
         yield indent + clip(line, 160), {"-": "red", "+": "green"}.get(line[:1], "dim")
