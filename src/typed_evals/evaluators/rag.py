@@ -22,7 +22,8 @@ from typed_evals.evaluators.judging.tallies import (
     share,
     tally,
 )
-from typed_evals.evaluators.judging.verdicts import require_share, scored
+from typed_evals.evaluators.judging.verdicts import require_share
+from typed_evals.evaluators.outputs import scored
 from typed_evals.evaluators.retrieved import Context, Source, answer_in, passages_of, pick, question_in, require_sources
 
 _CLAIM = "one factual claim, worded so that it can be understood alone"

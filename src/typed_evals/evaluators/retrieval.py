@@ -13,7 +13,8 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.core.strict_json import parse_json
 from typed_evals.core.values import key_text, preview, shallow
-from typed_evals.evaluators.judging.verdicts import require_share, scored
+from typed_evals.evaluators.judging.verdicts import require_share
+from typed_evals.evaluators.outputs import scored
 from typed_evals.evaluators.retrieved import (
     CONTEXT_ATTRIBUTE,
     Context,

@@ -17,10 +17,9 @@ from typed_evals.evaluators.judging.forms import Form, Unreadable, choice, numbe
 from typed_evals.evaluators.judging.verdicts import (
     VERDICT_FIELDS,
     own_scale_form,
+    rated,
     read_verdict,
-    reason_of,
     require_share,
-    scored,
     verdict_form,
 )
 from typed_evals.evaluators.outputs import Context, require_choice
@@ -149,7 +148,7 @@ class GEval(OutputJudge):
         method = f"Go through these steps:\n{steps}" if steps else "Settle which steps would test it, and take them."
         brief = f"Rate the output from {low} to {high} on this criterion.\n\nCriterion: {self.criteria}\n\n{method}"
         answer = await self.ask(brief, self.material(ctx), _rating_form(low, high))
-        return scored((answer["score"] - low) / (high - low), self.threshold, reason_of(answer), rating=answer["score"])
+        return rated((answer["score"] - low) / (high - low), self.threshold, answer, rating=answer["score"])
 
 
 @functools.lru_cache(maxsize=64)
@@ -200,5 +199,5 @@ class Factuality(Judge):
         answer = await self.ask(brief, material, _RELATION)
         label = answer["category"]
         score = self.scores.get(label, float(label != "disagree"))
-        result = scored(score, self.threshold, reason_of(answer))
+        result = rated(score, self.threshold, answer)
         return dataclasses.replace(result, passed=score > 0 and result.passed is not False, label=label)

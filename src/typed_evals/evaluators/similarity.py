@@ -17,8 +17,7 @@ from typed_evals.core.verdict import reaches
 from typed_evals.evaluators.judging.judge_models import current_scope, model_named
 from typed_evals.evaluators.judging.stand_ins import call_stand_in, require_one_argument
 from typed_evals.evaluators.judging.tallies import blank_answer, is_blank
-from typed_evals.evaluators.judging.verdicts import scored
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.outputs import require_choice, scored
 from typed_evals.models.model import Model
 
 EMBEDDER_VARIABLE = "TYPED_EVALS_EMBEDDER"
@@ -95,7 +94,7 @@ class EmbeddingSimilarity(Evaluator[object, object, object]):
             passed = None if self.threshold is None else reaches(self.threshold, distance)
             return Result(passed, 1 / (1 + distance), reason=f"the distance is {distance:.4g}")
         measure = _cosine if self.metric == "cosine" else _dot
-        return scored(max(measure(output, other) for other in others), self.threshold, None)
+        return scored(max(measure(output, other) for other in others), self.threshold)
 
     async def _embed(self, texts: list[str]) -> list[list[float]]:
         embedder = self._embedder(current_scope())

@@ -8,7 +8,8 @@ from typing import Any
 from typed_evals.core.result import Result
 from typed_evals.core.values import preview, shallow
 from typed_evals.evaluators.judging.forms import Form, choice, listing, reasoned, record, text, yes_or_no
-from typed_evals.evaluators.judging.verdicts import reason_of, scored
+from typed_evals.evaluators.judging.verdicts import reason_of
+from typed_evals.evaluators.outputs import scored
 
 _NAMED_FAULTS = 3
 

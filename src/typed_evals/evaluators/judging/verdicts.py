@@ -1,15 +1,16 @@
-"""How a judge's answer, or a score from 0 to 1, becomes a result."""
+"""How a judge's answer becomes a result."""
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.result import Result
 from typed_evals.core.values import to_text
-from typed_evals.core.verdict import describe_threshold, reaches
 from typed_evals.evaluators.judging.forms import REASON, Form, Unreadable, number, reasoned, yes_or_no
+from typed_evals.evaluators.outputs import scored
 
 VERDICT_FIELDS = reasoned(
     {
@@ -30,12 +31,10 @@ def reason_of(answer: Mapping[str, Any]) -> str | None:
     return None if reason is None else to_text(reason)
 
 
-def scored(score: float, threshold: float | None, reason: str | None, **details: Any) -> Result:
-    """A score, which is a verdict too where there is a threshold."""
-    passed = None if threshold is None else reaches(score, threshold)
-    if threshold is not None and not passed:
-        reason = ": ".join(filter(None, (describe_threshold(score, threshold), reason)))
-    return Result(passed, score, reason=reason, details=details)
+def rated(score: float, threshold: float | None, answer: Mapping[str, Any], **details: Any) -> Result:
+    """The judge's reason stands as it was given, unless the threshold is what fails the output."""
+    result = scored(score, threshold, reason_of(answer), **details)
+    return replace(result, reason=reason_of(answer)) if result.passed else result
 
 
 def read_verdict(answer: Mapping[str, Any], threshold: float | None) -> Result:
@@ -46,7 +45,7 @@ def read_verdict(answer: Mapping[str, Any], threshold: float | None) -> Result:
     score = float(passed is True) if score is None else score
     if passed is False or threshold is None:
         return Result(passed, score, reason=reason_of(answer))
-    return scored(score, threshold, reason_of(answer))
+    return rated(score, threshold, answer)
 
 
 @functools.lru_cache(maxsize=64)
