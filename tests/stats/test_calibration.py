@@ -197,3 +197,9 @@ def test_a_fair_judge_of_pairs_from_a_file():
 def test_a_judge_of_single_outputs_is_refused_for_pairs():
     with pytest.raises(SetupError, match="PairwiseJudge"):
         calibrate_pairwise(LLMJudge("Polite"), PAIRS, **QUIET)
+
+
+def test_a_calibration_does_not_become_the_latest_run():
+    report = run("P", store=True)
+    calibrate(lambda ctx: True, [Label(output="a", passes=True)], progress=False)
+    assert [info.run_id for info in RunStore().runs()] == [report.run_id]

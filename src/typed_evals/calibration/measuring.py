@@ -39,7 +39,8 @@ def calibrate(
     for name, label in zip(_distinct_names(each.name for each in labelled), labelled, strict=True):
         if label.output is MISSING:
             raise DatasetError(
-                f"The label {name!r} has no `output` to judge. For the outputs of a report, use `calibrate_report`."
+                f"The label {name!r} has no `output` to judge. Put it under that name or, "
+                "for the outputs of a report, use `calibrate_report`."
             )
         own = {field: getattr(label, field) for field in ("inputs", "expected_output", "metadata", "output")}
         attempts.append(replace(label.result or CaseResult(name, "", 0, "not_run"), name=name, **own))
@@ -137,6 +138,8 @@ def _grade(
     ungraded = {each.name: replace(each, status="not_run", stop_reason=NOT_GRADED, **blank) for each in attempts}
     plan = Dataset(name="calibration", cases=cases, evaluators=evaluators).plan({"labelled outputs": str})
     plan.recorded = lambda case, variant, repeat: ungraded[str(case.name)]
+    # Stored unasked, it would take the place of the user's own run as `latest`.
+    options.setdefault("store", False)
     return run_plan(plan, **options).cases
 
 
