@@ -97,7 +97,10 @@ class ControlsResult:
         yield f"Controls: {right} of {len(self.controls)} judged rightly", "bold red" if misjudged else "bold green"
         for outcome in misjudged[:_MOST_SHOWN]:
             yield f"  {outcome}", "red"
-            yield from (("  " + text, style) for text, style in case_lines(outcome.result)[3:])
+            yield from (
+                ("  " + text, style)
+                for text, style in case_lines(outcome.result, include_input=False, include_output=False)[1:]
+            )
         if self.mutants:
             caught = sum(each.ok for each in self.mutants)
             ungraded = len(self.mutants) - caught - len(survivors)

@@ -24,7 +24,7 @@ class GradingOptions(TypedDict, total=False):
     """The settings that also apply where no task is called."""
 
     name: str | None
-    max_concurrency: int
+    max_concurrency: int | None
     evaluator_timeout: float | None
     judge: Model | str | Callable[..., Any] | None
     budget: Budget | None
@@ -50,8 +50,8 @@ class RunOptions(GradingOptions, total=False):
     lifecycle: Callable[[Case[Any, Any, Any]], CaseLifecycle[Any, Any, Any]] | None
 
 
+MAX_CONCURRENCY = 8
 DEFAULTS: RunOptions = {
-    "max_concurrency": 8,
     "repeat": 1,
     "task_timeout": 600,
     "evaluator_timeout": 900,
@@ -68,8 +68,8 @@ def checked(given: RunOptions) -> RunOptions:
     """The options with their defaults. Raises `SetupError` for any that cannot work."""
     refuse_unknown(given, RunOptions)
     options: Any = {**DEFAULTS, **given}
-    if "max_concurrency" not in given:
-        options["max_concurrency"] = max(options["max_concurrency"], getattr(given.get("executor"), "_max_workers", 0))
+    if given.get("max_concurrency") is None:
+        options["max_concurrency"] = max(MAX_CONCURRENCY, getattr(given.get("executor"), "_max_workers", 0))
     options["judge"] = options.get("judge") or os.environ.get("TYPED_EVALS_JUDGE") or None
     for name in ("max_concurrency", "repeat"):
         if type(options[name]) is not int or options[name] < 1:

@@ -17,6 +17,8 @@ from typed_evals.stats.summary import Summary
 if TYPE_CHECKING:
     from typed_evals.comparison import CompareOptions, Comparison
     from typed_evals.gate import GateResult
+    from typed_evals.render.terminal import Line, Shown
+    from typed_evals.stats.averages import Averages
 
 PathLike = str | os.PathLike[str]
 
@@ -72,7 +74,7 @@ class EvaluationReport(Generic[InputsT_co, OutputT_co, MetadataT_co]):
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary(self.cases, missing=max((self.info.planned or 0) - len(self.cases), 0))
+        return Summary.of_run(self.info, self.cases)
 
     def case(
         self, name: str, variant: str | None = None, repeat: int = 0
@@ -100,25 +102,45 @@ class EvaluationReport(Generic[InputsT_co, OutputT_co, MetadataT_co]):
         )
         return EvaluationReport(info, cases, baseline=self.baseline)
 
-    def render(self, *, limit: int | None = 20, include_passed: bool = False) -> str:
+    @property
+    def failures(self) -> list[CaseResult[InputsT_co, OutputT_co, MetadataT_co]]:
+        """The wrong answers and the errors."""
+        return [case for case in self.cases if case.status in ("failed", "error")]
+
+    def averages(self) -> Averages | None:
+        from typed_evals.stats.averages import averages
+
+        return averages(self.cases)
+
+    def render(
+        self, *, limit: int | None = 20, baseline: EvaluationReport | PathLike | None = None, **shown: Unpack[Shown]
+    ) -> str:
         """What `print` shows, as plain text."""
         from typed_evals.render.terminal import plain
 
-        return plain(self._lines(limit, include_passed))
+        return plain(self._lines(limit, baseline, shown))
 
-    def print(self, *, limit: int | None = 20, include_passed: bool = False, file: TextIO | None = None) -> None:
+    def print(
+        self,
+        *,
+        limit: int | None = 20,
+        baseline: EvaluationReport | PathLike | None = None,
+        file: TextIO | None = None,
+        **shown: Unpack[Shown],
+    ) -> None:
         """The counts, then the first `limit` results that did not pass, then the gate if there is a baseline."""
         from typed_evals.render.terminal import show
 
-        show(self._lines(limit, include_passed), file)
+        show(self._lines(limit, baseline, shown), file)
 
-    def _lines(self, limit: int | None, include_passed: bool) -> list[tuple[str, str]]:
+    def _lines(self, limit: int | None, baseline: EvaluationReport | PathLike | None, shown: Shown) -> list[Line]:
         from typed_evals.render.terminal import report_lines
 
         by_variant = {name: self.variant(name).summary for name in self.variants} if len(self.variants) > 1 else {}
-        lines = report_lines(self.info, self.cases, self.summary, by_variant, limit, include_passed)
-        if self.baseline is not None:
-            lines += [("", ""), (str(self.gate), "green" if self.gate.passed else "red")]
+        lines = report_lines(self.info, self.cases, self.summary, by_variant, limit, shown)
+        if baseline is not None or self.baseline is not None:
+            gate = self.gate if baseline is None else self.check_gate(baseline)
+            lines += [("", ""), (str(gate), "green" if gate.passed else "red")]
         return lines
 
     def save(self, path: PathLike) -> None:

@@ -22,7 +22,7 @@ from typed_evals.engine.cells import cells_by_case
 from typed_evals.engine.identity import describe_run, grading_fingerprint
 from typed_evals.engine.plan import AnyCase, AnyEvaluator, Plan, Steering
 from typed_evals.engine.run import Limits, Run
-from typed_evals.options import RunOptions, checked, store_folder_of
+from typed_evals.options import MAX_CONCURRENCY, RunOptions, checked, store_folder_of
 from typed_evals.render.progress import progress_bar
 from typed_evals.report import EvaluationReport, as_report
 from typed_evals.store.keeping import KeptRun
@@ -39,11 +39,12 @@ class Session:
         self._listed = plan.cases if isinstance(plan.cases, Sequence) else None
         self._plan = plan = dataclasses.replace(plan, lifecycle=options.get("lifecycle") or plan.lifecycle)
         self._scope = RunScope(
-            options["max_concurrency"],
+            options["max_concurrency"] or MAX_CONCURRENCY,
             options["judge"],
             options.get("budget"),
             options.get("cache"),
             loop or EventLoop(),
+            variants=tuple(plan.variants),
             _shared=plan.part_of.shared if plan.part_of else {},
         )
         self._baseline = self._load_baseline()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from typed_evals import MISSING, Case, Dataset, DatasetError, EvaluationReport
-from typed_evals.evaluators import EqualsExpected
+from typed_evals.evaluators import EqualsExpected, ROCAUCEvaluator
 
 KEY = "CANARY-1234567890"
 
@@ -153,3 +153,29 @@ def test_an_outage_does_not_crowd_out_the_failures():
     text = dataset.evaluate_sync(lambda number: 1 / (number // 99)).render()
     assert "FAILED Case 100" in text
     assert "Not shown: 79 error" in text
+
+
+def test_print_shows_what_it_is_asked_for():
+    report = report_of("right")
+    assert "PASSED" not in report.render()
+    shown = report.render(include_input=False, include_expected_output=True, baseline=report)
+    assert ("expected: " in shown, "input: " in shown, "Gate passed" in shown) == (True, False, True)
+
+
+def test_failures_and_averages():
+    def checks(ctx):
+        return {"small": ctx.output < 1, "any": True, "size": ctx.output, "sign": "plus"}
+
+    report = Dataset(cases=[Case(inputs=n) for n in (0, 1, 2)], evaluators=[checks]).evaluate_sync(lambda n: 1 / n)
+    assert [case.status for case in report.failures] == ["error", "failed"]
+    means = report.averages()
+    assert (means.assertions, means.scores, means.labels) == (0.75, {"size": 0.75}, {"sign": {"plus": 1}})
+
+
+def test_an_undefined_analysis_is_shown_as_that():
+    dataset = Dataset(
+        cases=[Case(inputs=1, expected_output=True)],
+        evaluators=[lambda ctx: {"confidence": 0.5}],
+        report_evaluators=[ROCAUCEvaluator(score_key="confidence", positive_from="expected_output")],
+    )
+    assert ": undefined" in dataset.evaluate_sync(bool).render()

@@ -32,7 +32,10 @@ class Control:
 
 @dataclass(frozen=True, init=False)
 class Case(Generic[InputsT_co, OutputT_co, MetadataT_co]):
-    """One input, and what is known about its right answer. A regression of a `critical` case always fails the gate."""
+    """One input, and what is known about its right answer.
+
+    A `critical` case fails a baseline gate if it regressed, or if it fails and has no verdict in the baseline.
+    """
 
     name: str | None
     inputs: InputsT_co

@@ -185,6 +185,10 @@ class CaseResult(Record, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=T
     """In a stored result whose inputs JSON cannot hold exactly, a digest of their content."""
 
     @property
+    def task_duration(self) -> float:
+        return self.duration
+
+    @property
     def assertions(self) -> dict[str, Check]:
         """The checks that gave a verdict, by name."""
         return {check.name: check for check in self.checks if check.status in ("passed", "failed")}

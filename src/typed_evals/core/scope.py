@@ -29,6 +29,7 @@ class RunScope:
     budget: Any = None
     cache: Any = None
     loop: EventLoop = field(default_factory=EventLoop)
+    variants: tuple[str, ...] = ()
     tracer: Tracer | None = None
     stop_reason: str | None = None
     """Once set, no new case starts."""

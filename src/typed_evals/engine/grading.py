@@ -42,6 +42,7 @@ class CellGrader:
     def begin(self, cell: Cell) -> None:
         self._cell = cell
         self._steps = 0
+        self._cache_keys: set[bytes] = set()
         self._reused: Counter[str] | None = Counter() if cell.verdicts else None
 
     async def grade(self, evaluators: Sequence[AnyEvaluator], ctx: Context) -> list[Check]:
@@ -117,7 +118,9 @@ class CellGrader:
 
     def _recorder(self) -> Recorder:
         cell = self._cell
-        return Recorder(self._run.scope, cell.repeat, cell.case.name or "", cell.variant, True)
+        return Recorder(
+            self._run.scope, cell.repeat, cell.case.name or "", cell.variant, True, cache_keys=self._cache_keys
+        )
 
     def crashed(self, name: str, error: BaseException) -> Check:
         self._worker.reraise_if_fatal(error)

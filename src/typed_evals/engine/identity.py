@@ -1,9 +1,7 @@
 """What a run records of itself, so that a later one can tell what has changed."""
 
 import hashlib
-import os
 import subprocess
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -16,13 +14,10 @@ from typed_evals.core.encoding import canonical, digest, encode
 from typed_evals.core.evaluator import name_of
 from typed_evals.core.fingerprint import fingerprint, fingerprint_parts
 from typed_evals.core.records import RunInfo
+from typed_evals.core.run_id import new_run_id
 from typed_evals.engine.plan import AnyCase, Plan
 
 _CHUNK = 1000
-
-
-def new_run_id() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
 
 
 def describe_run(plan: Plan, repeat: int, judge: Any) -> RunInfo:

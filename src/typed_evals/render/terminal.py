@@ -4,9 +4,10 @@ import difflib
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TextIO
+from typing import Any, TextIO, TypedDict, Unpack
 
 from typed_evals.core.equality import from_first_difference
+from typed_evals.core.errors import refuse_unknown
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Analysis, CaseResult, Check, Mismatch, RunInfo, Usage
 from typed_evals.core.secrets import known_secrets, scrub
@@ -16,6 +17,19 @@ from typed_evals.stats.summary import Summary
 
 Line = tuple[str, str]
 """Text, and a style in rich's words."""
+
+
+class Shown(TypedDict, total=False):
+    """What to show of each result. Asking for any of these lists the results that passed as well."""
+
+    include_passed: bool
+    include_input: bool
+    include_output: bool
+    include_expected_output: bool
+    include_metadata: bool
+    include_durations: bool
+    include_reasons: bool
+
 
 STATUS_STYLES = {"passed": "green", "failed": "red", "error": "yellow", "unchecked": "cyan", "not_run": "dim"}
 _MOST_MISMATCHES = 8
@@ -96,24 +110,26 @@ def report_lines(
     summary: Summary,
     by_variant: Mapping[str, Summary],
     limit: int | None,
-    include_passed: bool,
+    shown: Shown,
 ) -> list[Line]:
+    refuse_unknown(shown, Shown)
     lines = summary_lines(info, summary, by_variant)
     lines[-1:-1] = _score_lines(cases, by_variant or {"": summary})
     for analysis in info.analyses:
         lines += [("", ""), *_analysis_lines(analysis)]
-    return lines + detail_lines(info, cases, limit, include_passed)
+    return lines + detail_lines(info, cases, limit, **shown)
 
 
-def detail_lines(info: RunInfo, cases: Iterable[CaseResult], limit: int | None, include_passed: bool) -> list[Line]:
+def detail_lines(info: RunInfo, cases: Iterable[CaseResult], limit: int | None, **shown: Unpack[Shown]) -> list[Line]:
     """The results that did not pass. Each status has its own share of `limit`, so that an outage hides no failure."""
     lines: list[Line] = []
     seen: Counter[str] = Counter()
+    include_passed = shown.get("include_passed", any(shown.values()))
     for case in cases:
         if (case.status != "passed" or include_passed) and (case.status != "not_run" or info.finished):
             seen[case.status] += 1
             if limit is None or seen[case.status] <= limit:
-                lines += [("", ""), *case_lines(case, variant=len(info.variants) > 1, repeat=info.repeat > 1)]
+                lines += [("", ""), *case_lines(case, variant=len(info.variants) > 1, repeat=info.repeat > 1, **shown)]
     hidden = {status: count - limit for status, count in seen.items() if limit is not None and count > limit}
     return lines + ([("", ""), (_tally("Not shown: ", hidden, "."), "dim")] if hidden else [])
 
@@ -140,7 +156,11 @@ def _analysis_lines(analysis: Analysis) -> Iterator[Line]:
     if analysis.error is not None:
         yield f"{title}: {analysis.error.message}", "yellow"
         return
-    yield f"{title}: {data['value']:.4g} {data.get('unit') or ''}".rstrip() if "value" in data else title, "bold"
+    if "value" in data:
+        title += ": undefined" if data["value"] is None else f": {data['value']:.4g} {data.get('unit') or ''}".rstrip()
+    yield title, "bold"
+    if analysis.description:
+        yield _indented(analysis.description, "  "), "dim"
     rows = [data["columns"], *data["rows"]] if "columns" in data else []
     if "matrix" in data:
         labels = data["class_labels"]
@@ -162,20 +182,29 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     return ["  ".join(row).rstrip() for row in padded]
 
 
-def case_lines(case: CaseResult, *, variant: bool = False, repeat: bool = False) -> list[Line]:
+def case_lines(case: CaseResult, *, variant: bool = False, repeat: bool = False, **shown: Unpack[Shown]) -> list[Line]:
     """One result, with why it did not pass."""
     title = f"{case.status.replace('_', ' ').upper()} {case.name}"
     title += f" [{case.variant}]" * variant + f" #{case.repeat + 1}" * repeat
     if cause := (case.error.source if case.status == "error" and case.error else case.kind):
         title += f" ({cause})"
     lines = [(title.replace("\n", " "), f"bold {STATUS_STYLES[case.status]}")]
-    lines.append((f"  input:  {preview(case.inputs, 200)}", "dim"))
-    if case.output is not MISSING:
+    if shown.get("include_input", True):
+        lines.append((f"  input:  {preview(case.inputs, 200)}", "dim"))
+    if case.output is not MISSING and shown.get("include_output", True):
         lines.append((f"  output: {preview(case.output, 300)}{' (truncated)' * case.truncated}", ""))
+    if case.expected_output is not MISSING and shown.get("include_expected_output"):
+        lines.append((f"  expected: {preview(case.expected_output, 300)}", ""))
+    if case.metadata is not None and shown.get("include_metadata"):
+        lines.append((f"  metadata: {preview(case.metadata, 200)}", "dim"))
+    if shown.get("include_durations"):
+        lines.append((f"  took {case.duration:.3g} s", "dim"))
     if not case.checks:
         reason = case.error.message if case.error else case.stop_reason or "no evaluator gave a verdict"
         return [*lines, (_indented(reason, "  "), STATUS_STYLES[case.status])]
-    lines += _check_lines(case.checks, "  ", every=case.status in ("passed", "unchecked"))
+    lines += _check_lines(
+        case.checks, "  ", every=shown.get("include_reasons") or case.status in ("passed", "unchecked")
+    )
     if case.error and not any(check.error for check in case.checks):
         lines.append((_indented(case.error.message, "  "), "yellow"))
     return lines
