@@ -49,7 +49,7 @@ class Closing:
                 return
         # pytest has shown each case that did not pass.
         passed = [result for result in report.cases if result.status == "passed"]
-        lines = [text for text, _ in report_lines(report.info, passed, report.summary, {}, 0, False)]
+        lines = [text for text, _ in report_lines(report.info, passed, report.summary, {}, 0, {})]
         faults = self._write(report) if report.cases else []
         gates = self._gates.check(report, entries)
         lines += [*faults, *(f"{test}: {gate.message}" if test else str(gate) for test, gate in gates.items())]
