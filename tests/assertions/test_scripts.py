@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from typed_evals.core.errors import SetupError
+from typed_evals.core.fingerprint import fingerprint
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.scripts import ScriptError, inline_script, load_script, load_transform
@@ -101,6 +102,7 @@ def test_javascript_files_need_no_node(project):
         "require('fs')",
         "try { fetch(output) } catch {}\nreturn await false",
         "(1e3).toLocaleString()",
+        "/(a)/.test(output) && RegExp.$1 === 'a'",
     ],
 )
 def test_what_the_engine_lacks_is_an_error_even_when_caught(project, code):
@@ -121,6 +123,33 @@ def test_node_is_used_for_what_needs_it(project):
     assert load_script(made, "a.js", HERE)("é") == "É"
     assert load_script(made, "b.mjs:name", HERE)("a/b") == "b"
     assert load_script(made, "package:shout:shout", HERE)("a") == "A"
+
+
+@needs_node
+def test_typescript_imports_need_no_suffix(project):
+    made = project({"a.ts": "import {n} from './b'\nexport default (x: number) => x * n", "b.ts": "export const n = 2"})
+    if not js(made, "process.features.typescript && !!require('module').registerHooks")():
+        pytest.skip("needs a Node that reads TypeScript")
+    assert load_script(made, "a.ts", HERE)(4) == 8
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "from lib import b", "lib/b.py": "from . import c", "lib/c.py": "N = 1"},
+        {"evals/a.py": "def f():\n    import app.main", "app/main.py": "N = 1"},
+        {"a.js": "require('./lib')", "lib/index.js": "require('../a'); require('./c')", "lib/c.json": "1"},
+        {"a.ts": "import {n} from './b.js'", "b.ts": "export const n = 1"},
+        {"a.rb": "require_relative 'b'", "b.rb": "N = 1"},
+    ],
+)
+def test_a_fingerprint_covers_the_files_that_a_script_imports(project, files):
+    script, *_, helper = files
+
+    def after(edits):
+        return fingerprint(load_script(project(edits), script, HERE))
+
+    assert after(files) == after({"unrelated.py": "N = 2"}) != after({helper: files[helper].replace("1", "2")})
 
 
 ECHOES = {

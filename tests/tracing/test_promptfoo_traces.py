@@ -110,6 +110,15 @@ def test_each_type_on_the_spans_of_an_http_service(server, port):
     assert found == ["passed" if passes else "failed" for _, _, passes in ASSERTIONS]
 
 
+def test_a_script_reads_the_trace_from_its_context(server, port):
+    assertions = [
+        ("javascript", "context.trace.spans.some(s => s.statusCode === 2 && s.endTime - s.startTime === 200)"),
+        ("python", "[s['attributes'].get('tool.name') for s in context['trace']['spans']].count('refund') == 1"),
+        ("javascript", "context.trace.spans.length > 3"),
+    ]
+    assert statuses(http_agent(server, port), assertions, port)[0] == ["passed", "passed", "failed"]
+
+
 def test_a_script_exports_protobuf_with_the_real_sdk(port):
     pytest.importorskip("opentelemetry.exporter.otlp.proto.http")
     Path("agent.py").write_text(f"""

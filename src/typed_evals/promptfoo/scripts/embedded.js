@@ -1,12 +1,12 @@
 // What the embedded engine lacks and most scripts want: console, timers, process.env and `require` of nearby files.
 // `answer` comes from functions.cjs.
 (answer, environment) => {
-  const files = new Map(), loaded = new Map(), timers = new Map();
-  let replies = [], printed = [], lacking, timerCount = 0, current;
+  const sources = [], files = new Map(), loaded = new Map(), timers = new Map();
+  let replies = [], printed = "", lacking = "", timerCount = 0, current;
 
   // Noted as well as thrown: a `catch` in the script would otherwise turn what we lack into a verdict.
   function lack(what) {
-    lacking ??= what;
+    lacking ||= what;
     throw new ReferenceError(`${what} is not available`);
   }
   const globals = `fetch Buffer URL URLSearchParams Intl TextEncoder TextDecoder structuredClone crypto AbortController
@@ -20,10 +20,13 @@
       if (name.startsWith("toLocale")) kind.prototype[name] = () => lack(name);
     }
   }
+  for (const name of [..."123456789"].map((digit) => `$${digit}`).concat("lastMatch")) {
+    Object.defineProperty(RegExp, name, { get: () => lack(`RegExp.${name}`) });
+  }
   String.prototype.localeCompare = () => lack("localeCompare");
 
   const show = (value) => (value instanceof Error || typeof value !== "object" ? String(value) : JSON.stringify(value));
-  const print = (...values) => void printed.push(values.map(show).join(" ") + "\n");
+  const print = (...values) => void (printed += values.map(show).join(" ") + "\n");
   const setTimeout = (action, delay, ...given) => {
     timers.set(++timerCount, { due: Date.now() + (Number(delay) || 0), run: () => action(...given) });
     return timerCount;
@@ -60,19 +63,26 @@
 
   function report() {
     const due = timers.size ? Math.min(...[...timers.values()].map((timer) => timer.due)) - Date.now() : null;
-    const text = `[[${replies}],${JSON.stringify([printed.join(""), lacking, due]).slice(1)}`;
-    [replies, printed, lacking] = [[], [], undefined];
+    const text = `[[${replies}],${JSON.stringify(printed)},${JSON.stringify(lacking)},${due}]`;
+    replies = [];
+    printed = lacking = "";
     return text;
+  }
+
+  const keep = (reply) => replies.push(reply);
+
+  // Called for each output, so it takes no detour through `operations`.
+  function start(id, key, mode, given) {
+    answer({ id, key, source: sources[key - 1], mode, arguments: JSON.parse(given) }, load, keep);
+    return report();
   }
 
   const operations = {
     report,
     addFile: (file) => void files.set(file.path, file),
     setModule: (evaluation) => void (current = Promise.resolve(evaluation)),
-    start(request) {
-      answer(request, load, (reply) => replies.push(reply));
-      return report();
-    },
+    addSource: (source) => sources.push(source),
+    getStart: () => start,
     runTimers() {
       const due = [...timers].filter(([, timer]) => timer.due <= Date.now()).sort((a, b) => a[1].due - b[1].due);
       for (const [number, timer] of due) if (timers.delete(number)) timer.run();

@@ -13,6 +13,7 @@ from typing import Any
 import quickjs  # type: ignore[import-untyped]
 from msgspec import to_builtins
 
+from typed_evals.promptfoo.scripts.imports import javascript_imports
 from typed_evals.promptfoo.scripts.script import Mode, ScriptError, ScriptHung, Source, result_of, to_wire
 
 COMPUTING_LIMIT = 10.0
@@ -20,7 +21,6 @@ COMPUTING_LIMIT = 10.0
 MEMORY_LIMIT = 1 << 30
 _HERE = Path(__file__).parent
 _MODULE_SYNTAX = re.compile(r"^[ \t]*(?:export\s+(?:default|const|let|var|async|function|class|\{)|import\s)", re.M)
-_NEARBY = re.compile(r"""\brequire\(\s*["'](\.\.?/[^"']+)["']\s*\)""")
 _NEEDS_NODE = "it uses {}, which needs Node. Install Node, or put `node` on PATH."
 
 
@@ -42,6 +42,7 @@ class Embedded:
         shared, host = ((_HERE / name).read_text("utf-8") for name in ("functions.cjs", "embedded.js"))
         answer = engine.eval(f"((module) => {{{shared}; return module.exports.answer}})({{}})")
         self._operate = engine.eval(host)(answer, to_wire(dict(env)))
+        self._start = self._operate("getStart")
         engine.set_time_limit(self._limit)
         self._module = module
         self._is_module = module is not None
@@ -57,9 +58,8 @@ class Embedded:
         try:
             with self._lock:
                 self._waiting.add(number)
-                self._load(source)
-                request = {"id": number, "key": self._keys[source], "source": to_builtins(source), "mode": mode}
-                pause = self._collect(self._operate("start", to_wire({**request, "arguments": arguments})))
+                key = self._keys.get(source) or self._load(source)
+                pause = self._collect(self._start(number, key, mode, to_wire(arguments)))
                 if number not in self._replies:
                     pause = self._run_jobs()
             while number not in self._replies:
@@ -78,9 +78,7 @@ class Embedded:
                 self._waiting.discard(number)
         return result_of(self._replies.pop(number), mode)
 
-    def _load(self, source: Source) -> None:
-        if source in self._keys:
-            return
+    def _load(self, source: Source) -> int:
         if self._module is not None:
             # The engine gives no handle on a module's exports, but a module can import itself.
             own_exports = '\n;import * as __exports from "<input>"; globalThis.__exports = __exports;'
@@ -88,7 +86,8 @@ class Embedded:
             self._module = None
         elif source.path and not self._is_module:
             self._add_file(Path(source.path))
-        self._keys[source] = len(self._keys)
+        key = self._keys[source] = self._operate("addSource", to_wire(to_builtins(source)))
+        return int(key)
 
     def _add_file(self, path: Path) -> None:
         """With the files that it requires, since the engine cannot read any."""
@@ -101,12 +100,10 @@ class Embedded:
             raise ScriptError(f"{path.name} cannot be read as UTF-8 text: {error}") from None
         if path.suffix == ".json":
             code = f"module.exports = {code}"
-        requires = {}
-        for name in _NEARBY.findall(code):
-            choices = (path.parent / f"{name}{ending}" for ending in ("", ".js", ".json", "/index.js"))
-            if found := next((choice.resolve() for choice in choices if choice.is_file()), None):
-                requires[name] = str(found)
-                self._add_file(found)
+        imports = javascript_imports(path, code)
+        for imported in imports.values():
+            self._add_file(imported)
+        requires = {name: str(imported) for name, imported in imports.items()}
         file = {"path": str(path), "folder": str(path.parent), "code": re.sub(r"\A#!", "//", code)}
         self._operate("addFile", to_wire({**file, "requires": requires}))
 

@@ -32,7 +32,8 @@ _LANGUAGES: dict[str, Language] = {".py": "python", ".rb": "ruby"}
 _NEEDS_NODE = re.compile(
     r"\b(?:require|import|fetch|Buffer|URL|URLSearchParams|Intl|TextEncoder|TextDecoder|structuredClone|crypto"
     r"|AbortController|AbortSignal|Blob|FormData|Headers|Request|Response|WebSocket|WebAssembly|setInterval|globalThis"
-    r"|toLocale\w*|localeCompare|process\.(?!env\b))\b|\bexport\b[^\n]*\bfrom\s*['\"]"
+    r"|toLocale\w*|localeCompare|process\.(?!env\b)|RegExp\.(?:\$\d|lastMatch))\b"
+    r"|\bexport\b[^\n]*\bfrom\s*['\"]"
 )
 _CHANGES_THE_PROCESS = re.compile(
     r"\bsignal\.(?:signal|alarm|setitimer)\(|\bredirect_std(?:out|err)\(|\bsys\.std(?:in|out|err)\s*=(?!=)"

@@ -1,5 +1,6 @@
 """A function of the user's, in any language, that takes and returns JSON data."""
 
+import functools
 import json
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from typed_evals.core.encoding import digest
 from typed_evals.core.errors import TypedEvalsError
 from typed_evals.core.values import encodable, to_json_data
 from typed_evals.promptfoo.location import Where
@@ -107,9 +109,15 @@ class Script:
         return self._runtime
 
     def __fingerprint__(self) -> Any:
-        source = self.source
-        code = Path(source.path).read_bytes() if source.path else source.body or source.package
-        return [code, source.function, source.method, source.construct]
+        return [self._code, self.source.function, self.source.method, self.source.construct]
+
+    @functools.cached_property
+    def _code(self) -> str | None:
+        if self.source.path is None:
+            return self.source.body or self.source.package
+        from typed_evals.promptfoo.scripts.imports import code_with_imports
+
+        return digest(code_with_imports(Path(self.source.path)))
 
     def prepare(self) -> None:
         """Load it now, so that a syntax error or a missing function is a `SetupError` before any paid call."""

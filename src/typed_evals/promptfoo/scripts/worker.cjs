@@ -20,13 +20,50 @@ function send(message) {
   for (let done = 0; done < bytes.length; ) done += fs.writeSync(1, bytes, done);
 }
 
+const isTypeScript = (file) => /\.[cm]?ts$/i.test(file);
+
+// TypeScript imports "./text" or "./text.js" for text.ts, which Node would not find.
+function resolve(name, context, next) {
+  if (!name.startsWith(".") || !isTypeScript(context.parentURL)) return next(name, context);
+  const choices = [name.replace(/js$/, "ts"), `${name}.ts`, `${name}.js`, `${name}/index.ts`];
+  const isFile = (choice) => fs.statSync(new URL(choice, context.parentURL), { throwIfNoEntry: false })?.isFile();
+  return next(choices.find(isFile) ?? name, context);
+}
+
+let hooks;
+
+// Node only strips types. Enums, parameter properties and types imported without `type` need a compiler.
+async function importTypeScript(file) {
+  hooks ??= Module.registerHooks?.({ resolve });
+  try {
+    return await importFile(file);
+  } catch (error) {
+    const tsx = findTsx(file);
+    if (!tsx) throw `${error.message}. If that is valid TypeScript, it needs tsx: npm install --save-dev tsx`;
+    require(tsx);
+    return require(file);
+  }
+}
+
+// The project's own, or the one that came with a promptfoo in the project or on PATH.
+function findTsx(file) {
+  const commands = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.resolve(folder, "promptfoo"));
+  const starts = [file, resolveFrom(file, "promptfoo"), ...commands].filter((start) => start && fs.existsSync(start));
+  return starts.map((start) => resolveFrom(fs.realpathSync(start), "tsx/cjs")).find(Boolean);
+}
+
+function resolveFrom(file, name) {
+  try {
+    return Module.createRequire(file).resolve(name);
+  } catch {
+    return undefined;
+  }
+}
+
 async function importFile(file) {
   try {
     return await import(pathToFileURL(file));
   } catch (error) {
-    if (/\.[cm]?ts$/i.test(file) && /^ERR_(UNKNOWN_FILE|UNSUPPORTED_TYPESCRIPT|MODULE_NOT)/.test(error.code)) {
-      return requireTypeScript(file, error);
-    }
     if (!/^(module|exports|require) is not defined in ES module/.test(error.message)) throw error;
     const commonJs = new Module(file);
     Object.assign(commonJs, { filename: file, paths: Module._nodeModulePaths(path.dirname(file)) });
@@ -35,21 +72,11 @@ async function importFile(file) {
   }
 }
 
-function requireTypeScript(file, error) {
-  const nearby = Module.createRequire(file);
-  try {
-    nearby("tsx/cjs");
-  } catch {
-    throw `${error.message}. TypeScript needs Node 22.18 or newer; with enums or imports that have no suffix, the project needs the package tsx.`;
-  }
-  return nearby(file);
-}
-
 const modules = new Map();
 
 function load(source) {
   const file = source.path ?? projectRequire.resolve(source.package);
-  if (!modules.has(file)) modules.set(file, importFile(file));
+  if (!modules.has(file)) modules.set(file, isTypeScript(file) ? importTypeScript(file) : importFile(file));
   return modules.get(file);
 }
 
