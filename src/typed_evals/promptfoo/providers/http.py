@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from typed_evals.core.errors import ProviderError, SetupError
@@ -10,6 +11,7 @@ from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.core.values import preview
 from typed_evals.models.address import is_secret_name
 from typed_evals.models.faults import fault_of, json_of
+from typed_evals.models.traffic import Response as HttpResponse
 from typed_evals.promptfoo.exchange import Provider, Request, Response
 from typed_evals.promptfoo.keys import Keys, check_keys, expect
 from typed_evals.promptfoo.project import Project
@@ -23,8 +25,6 @@ from typed_evals.promptfoo.templating.values import to_js_json
 
 if TYPE_CHECKING:
     import ssl
-
-    import httpx
 
 _PARAMETERS = {
     "transformRequest": ("prompt", "vars", "context"),
@@ -40,8 +40,10 @@ _KEYS = Keys(
 )
 _UNSUPPORTED = ("multipart", "session", "signatureAuth", "transformToolsFormat")
 _TLS_KEYS = ("ca", "caPath", "certPath", "keyPath", "passphrase", "rejectUnauthorized")
+_GIVEN_TO_A_GRADER = "input output outputs completion rubric criteria ideal steps maxScore".split()
 _ALWAYS_DEFINED = {"sessionId": "", "evaluationId": ""}
 _PATH = re.compile(r"json((?:\??\.[A-Za-z_]\w*|\[\d+\])+)")
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _RETRIED = (408, 429, 502, 503, 504)
 """A 500 is the app's own crash, and its request may have had effects."""
 
@@ -133,6 +135,8 @@ class HttpProvider(Provider):
     def _require_variables(self) -> None:
         """A name that no test defines is a mistake in the config, and not an error of each row."""
         known = {"prompt", "token", *_ALWAYS_DEFINED, *self._tools}
+        if self not in self._project.providers.values():
+            known.update(_GIVEN_TO_A_GRADER)
         for test in self._project.tests.values():
             if test.late_variables is None:
                 return
@@ -143,8 +147,8 @@ class HttpProvider(Provider):
         except TemplateError as error:
             raise self._where.error(str(error)) from None
 
-    def _read(self, reply: httpx.Response) -> httpx.Response:
-        status = reply.status_code
+    def _read(self, reply: HttpResponse) -> HttpResponse:
+        status = reply.status
         if status not in self._accepted:
             validate = self._scripts.get("validateStatus")
             self._accepted[status] = bool(validate.call_sync(status)) if validate else reply.is_success
@@ -155,10 +159,10 @@ class HttpProvider(Provider):
             raise fault
         return reply
 
-    async def _to_response(self, reply: httpx.Response) -> Response:
+    async def _to_response(self, reply: HttpResponse) -> Response:
         data = json_of(reply)
         headers = {name: value for name, value in reply.headers.items() if not is_secret_name(name)}
-        http = {"status": reply.status_code, "statusText": reply.reason_phrase, "headers": headers}
+        http = {"status": reply.status, "statusText": _PHRASES.get(reply.status, ""), "headers": headers}
         given = await self._output(reply, data, http)
         if given.get("error"):
             raise ProviderError(f"{self.id} reported an error: {preview(given['error'], 600)}")
@@ -172,7 +176,7 @@ class HttpProvider(Provider):
             response.session_id = response.session_id or await call_script(parser, found) or None
         return response
 
-    async def _output(self, reply: httpx.Response, data: Any, http: dict[str, Any]) -> dict[str, Any]:
+    async def _output(self, reply: HttpResponse, data: Any, http: dict[str, Any]) -> dict[str, Any]:
         """With `output` or `error`, and whatever else a transform reports."""
         if self._is_webhook:
             return data if isinstance(data, dict) else {}
