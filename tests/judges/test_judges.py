@@ -301,7 +301,14 @@ def test_variants_against_a_baseline():
 
     statuses = by_variant(PairwiseVariants("Is clearer", "FAIR"), prefers_good, "POOR", "FAIR", "GOOD")
     assert statuses == {"POOR": "failed", "FAIR": "unchecked", "GOOD": "passed"}
-    assert by_variant(PairwiseVariants("Is clearer", "typo"), prefers_good, "POOR") == {"POOR": "error"}
+    with pytest.raises(SetupError, match="Did you mean 'FAIR'"):
+        by_variant(PairwiseVariants("Is clearer", "FAIRR"), prefers_good, "POOR", "FAIR")
+
+
+def test_no_variant_wins_against_a_baseline_that_crashed(scripted):
+    dataset = Dataset(cases=[Case(inputs=0)], evaluators=[PairwiseVariants("Is clearer", "old")])
+    report = dataset.evaluate_sync({"old": lambda n: 1 / n, "new": str}, judge=scripted("unused"), progress=False)
+    assert [case.error.source for case in report.cases] == ["task", "evaluator"]
 
 
 def test_select_best(scripted):
@@ -382,3 +389,11 @@ def test_a_judge_that_cannot_take_a_prompt_is_refused_before_the_task(grade):
 @pytest.mark.parametrize(("scale", "rating", "score"), [((0, 10), 7.5, 0.75), ((0, 1), 0.8, 0.8), ((0, 10), 0.8, None)])
 def test_a_rating_may_be_a_fraction_unless_it_could_be_a_share(grade, scripted, scale, rating, score):
     assert grade(GEval("Coherent", score_range=scale), judge=scripted({"score": rating})).score == score
+
+
+def test_the_cache_keeps_each_vote_of_one_model(server):
+    server.script('{"pass": true}', '{"pass": false}', '{"pass": false}')
+    dataset = Dataset(cases=[Case(inputs="q")], evaluators=[Panel([LLMJudge("Is polite.")] * 3)])
+    for _ in range(2):
+        report = dataset.evaluate_sync(str, judge=server.model(), cache="cache", progress=False)
+        assert (report.cases[0].status, len(server.requests)) == ("failed", 3)

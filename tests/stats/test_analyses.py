@@ -125,3 +125,9 @@ def test_a_broken_analysis_costs_no_result_and_is_no_pass(evaluator, message):
     report = analysed(evaluator, [("a", "a")])
     assert (report.summary.passed, report.exit_code) == (1, 101)
     assert message in report.analyses[0].error.message
+
+
+def test_an_undefined_figure_is_printed():
+    analysis = ROCAUCEvaluator(score_key="typo", positive_from="expected_output")
+    dataset = Dataset(cases=[Case(inputs=1, expected_output=True)], report_evaluators=[analysis])
+    assert "ROC Curve AUC: undefined" in dataset.evaluate_sync(str, **QUIET).render()

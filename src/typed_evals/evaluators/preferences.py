@@ -10,10 +10,12 @@ from typed_evals.core.errors import EvaluatorError
 from typed_evals.core.evaluator import RowEntry, RowEvaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
+from typed_evals.core.scope import RunScope
 from typed_evals.core.values import to_text
 from typed_evals.evaluators.judging.base import Judge, require_text
 from typed_evals.evaluators.judging.forms import Form, choice, number, reasoned
 from typed_evals.evaluators.judging.verdicts import reason_of
+from typed_evals.evaluators.outputs import require_choice
 
 _WINNERS = {"first": "the first is better", "second": "the second is better", "tie": "neither is better"}
 _PREFERENCE = Form(reasoned({"winner": choice(_WINNERS)}), dict)
@@ -72,6 +74,10 @@ class PairwiseVariants(_Comparing, RowEvaluator[object, object, object]):
     """`PairwiseJudge` for each variant of a run against the variant named `baseline`."""
 
     baseline: str
+
+    def prepare_run(self, scope: RunScope) -> None:
+        require_choice("baseline", self.baseline, scope.variants)
+        super().prepare_run(scope)
 
     async def evaluate_row(self, row: Sequence[RowEntry]) -> list[Result | Skip]:
         outputs = {entry.ctx.variant: entry.ctx.output for entry in row}
