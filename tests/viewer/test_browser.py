@@ -93,11 +93,40 @@ def test_a_models_answer_shows_its_chat_tools_cost_and_text_difference(page, exp
     expect(difference.locator("del")).to_have_text(["较短", "хорошо"])
     expect(difference.locator("ins")).to_have_text(["很长", "плохо"])
     expect(part(page, "Prompt").locator(".message")).to_have_text(["systemBe brief.", "usergo"])
-    expect(part(page, "Tool calls").locator("dd")).to_have_text(f'{{ "id": {2**60}, "x": 1.0 }}')
+    expect(part(page, "Tool calls").locator("pre")).to_have_text(f'{{ "id": {2**60}, "x": 1.0 }}')
     expect(part(page, "Model calls")).to_contain_text("10 in · 5 out · $0.00006")
     page.keyboard.press("Escape")
     page.get_by_role("tab", name="Charts").click()
     expect(page.get_by_role("heading", name="Quality against cost")).to_be_visible()
+
+
+def test_an_agent_shows_its_chat_its_tools_and_its_spans_as_a_tree(page, expect):
+    chat = [{"role": "user", "content": "Where is\nB2?"}, {"role": "assistant", "content": "Lost.", "name": "clerk"}]
+    checks = [Equals(chat).using(name="fine"), Equals("no").using(name="wrong")]
+    report = Dataset(cases=[Case(inputs=chat[:1])], evaluators=checks).evaluate_sync(lambda _: chat)
+    tool = {"gen_ai.tool.name": "find", "gen_ai.tool.call.arguments": '{"id":7}', "gen_ai.tool.call.result": "lost"}
+    spans = tuple(
+        dict(name=name, trace_id="t", span_id=name, parent_span_id=parent, start_time=start, end_time=10**9, **more)
+        for name, parent, start, more in [("tool", "agent", 75 * 10**7, {"attributes": tool}), ("agent", None, 0, {})]
+    )
+    show(page, EvaluationReport(report.info, [replace(report.cases[0], spans=spans)]))
+    page.locator(".cell").click()
+    expect(part(page, "Checks").locator("strong")).to_have_text(["wrong", "fine"])
+    expect(part(page, "Input").locator(".message")).to_have_text("userWhere is B2?")
+    expect(part(page, "Output").locator("pre")).to_have_text(["Where is B2?", "Lost.", '{ "name": "clerk" }'])
+    expect(part(page, "Tool calls").locator(".message")).to_have_text(['given{ "id": 7 }', "returnedlost"])
+    expect(part(page, "Spans").locator("summary")).to_have_text(["agent1 s", "tool250 ms"])
+
+
+def test_many_variants_keep_their_whole_names_and_repeats_that_erred_are_no_failures(page, expect):
+    variants = {f"a provider with rather a long name / prompt {number}": bad for number in range(6)}
+    show(page, capitals().evaluate_sync(variants, repeat=2))
+    expect(page.get_by_role("heading", level=1)).to_have_text("capitals")
+    expect(page.locator(".grid td:nth-child(2) .cell-head strong")).to_have_text(
+        ["0 of 2 passed", "0 of 2 passed", "2 errors", "2 of 2 passed", "2 of 2 passed"]
+    )
+    is_whole = "each => each.scrollWidth <= each.clientWidth && each.scrollHeight <= each.clientHeight + 1"
+    assert page.locator(".variant h2, .grid thead .clamp").evaluate_all(f"all => all.every({is_whole})")
 
 
 def test_a_check_inside_a_group_can_be_filtered_on_and_shows_its_own_difference(page, expect):
@@ -123,7 +152,12 @@ def test_pages_and_search_reach_every_case_and_all_its_text(page, expect, viewer
 
 
 def test_charts_draw_each_kind_of_analysis(page, expect):
-    report = capitals().evaluate_sync({"good": good, "bad": bad})
+    def length(ctx):
+        return len(ctx.inputs) / 10
+
+    dataset = capitals()
+    dataset.add_evaluator(length)
+    report = dataset.evaluate_sync({"good": good, "bad": bad})
     curve = {"name": HOSTILE[1], "points": [{"x": 0, "y": 0, "recall": 0, "precision": 1}] * 2}
     analyses = (
         Analysis("scalar", "Area", {"value": 0.875}),
@@ -137,11 +171,13 @@ def test_charts_draw_each_kind_of_analysis(page, expect):
     page.get_by_role("tab", name="Charts").click()
     cards = page.locator(".cards")
     expect(cards.locator(".rate")).to_have_text(["0.875", "–"])
-    expect(cards.locator(".heat")).to_have_text(["3", "1", "0", "2"])
+    expect(cards.locator(".matrix:not(.means) .heat")).to_have_text(["3", "1", "0", "2"])
     expect(cards.get_by_text(HOSTILE[1])).to_have_count(3)
     expect(cards.locator(".reading").first).to_have_text("100.0% (56.6–100.0%)")
     expect(cards.get_by_text("-50.0 points")).to_be_visible()
-    expect(cards.locator(".histogram").last.locator(".filled")).to_have_count(2)
+    expect(cards.locator(".means .heat strong")).to_have_text(["1", "0.5", "0.46", "0.525"])
+    expect(cards.locator(".histogram")).to_have_count(2)
+    expect(cards.locator(".histogram").last.locator(".filled")).to_have_count(3)
 
 
 def test_it_has_a_dark_theme_and_fits_a_phone(page, expect):
@@ -190,6 +226,7 @@ def test_a_report_with_a_baseline_opens_on_its_regressions(page, expect):
     dataset.add_case(name="new", inputs="France")
     show(page, dataset.evaluate_sync(bad, baseline=baseline))
     expect(page.locator(".gate")).to_contain_text("Gate failed")
+    expect(page.locator(".title .badge").first).to_contain_text("Inconclusive against the baseline")
     expect(page.get_by_role("group", name="Change").get_by_role("button")).to_contain_text(
         ["Regressed2", "Ungraded1", "Added1"]
     )
@@ -202,6 +239,7 @@ def test_a_report_with_a_baseline_opens_on_its_regressions(page, expect):
 
 def test_the_reason_for_a_regression_is_two_clicks_from_the_history(page, expect, viewer):
     first, _, _ = [capitals().evaluate_sync(task, name=name) for name, task in [("a", bad), ("b", good), ("c", bad)]]
+    Dataset(name="another", cases=[Case(inputs=1)]).evaluate_sync(str)
     page.goto(viewer)
     expect(page.locator(".xy .marker")).to_have_count(3)
     page.get_by_text("Compare with previous").first.click()

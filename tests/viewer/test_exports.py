@@ -1,5 +1,7 @@
 import csv
 import json
+import tracemalloc
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from xml.etree import ElementTree
@@ -128,6 +130,8 @@ def test_markdown_says_how_a_run_stands_against_its_baseline():
     text = exported(capitals().evaluate_sync(bad, baseline=baseline), "out.md")
     assert "Gate failed" in text
     assert "Regressed (2)" in text
+    assert text.startswith("## capitals / bad\n")
+    assert "by its default rules" in exported(capitals().evaluate_sync(good, baseline=baseline), "out.md")
 
 
 def test_markdown_says_how_many_results_it_leaves_out():
@@ -211,6 +215,32 @@ def test_a_key_reaches_no_export(monkeypatch, suffix, secret):
 def test_a_stored_run_exports_as_the_live_one_does(suffix):
     live = capitals().evaluate_sync({"good": good, "bad": bad})
     assert exported(EvaluationReport.from_store(), "stored" + suffix) == exported(live, "live" + suffix)
+
+
+class MadeOnDemand(Sequence):
+    """As a stored run's results are: 600 of them, with 12 MB of outputs."""
+
+    def __init__(self, report):
+        self._models = report.cases[:2]
+
+    def __len__(self):
+        return 600
+
+    def __getitem__(self, index):
+        return replace(self._models[range(600)[index] % 2], name=f"case {index // 2}", output=str(index) + "x" * 20_000)
+
+
+@pytest.mark.parametrize("suffix", [".html", ".xml", ".csv", ".txt", ".jsonl"])
+def test_an_export_does_not_hold_the_run_in_memory(report, suffix):
+    large = EvaluationReport(replace(report.info, planned=600), MadeOnDemand(report))
+    large.baseline = EvaluationReport(large.info, large.cases)
+    report.export("warm" + suffix)
+    tracemalloc.start()
+    try:
+        large.export("out" + suffix)
+        assert tracemalloc.get_traced_memory()[1] < 6_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_an_unknown_suffix_is_refused_with_the_nearest(report):

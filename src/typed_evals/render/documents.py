@@ -12,7 +12,16 @@ from typed_evals.render.comparison import comparison_blocks
 from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
-from typed_evals.render.wording import STATUS_WORDS, notes_of, percent_range, rate_text, reason_of, title_of
+from typed_evals.render.wording import (
+    STATUS_WORDS,
+    default_gate_text,
+    notes_of,
+    percent_range,
+    rate_text,
+    reason_of,
+    run_title,
+    title_of,
+)
 from typed_evals.stats.run import RunRecords
 
 MOST_ROWS = 500
@@ -66,17 +75,17 @@ def write_markdown(
     info: RunInfo, cases: Sequence[CaseResult], stream: TextIO, baseline: tuple[RunInfo, Sequence[CaseResult]] | None
 ) -> None:
     totals = Totals(info, cases)
-    blocks = [Heading(info.name, 2), Paragraph(headline(totals.overall)), *summary_blocks(info, totals)]
+    blocks = [Heading(run_title(info), 2), Paragraph(headline(totals.overall)), *summary_blocks(info, totals)]
     if baseline is not None:
         gate = check_gate(RunRecords(info, cases), RunRecords(*baseline))
         assert gate.comparison is not None
-        blocks += [Paragraph(gate.message), *comparison_blocks(gate.comparison)]
+        blocks += [Paragraph(default_gate_text(gate)), *comparison_blocks(gate.comparison)]
     stream.write(as_markdown([*blocks, *result_blocks(info, cases, MOST_ROWS)]))
 
 
 def write_text(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> None:
     totals, clean = Totals(info, cases), Cleaner()
-    lines = [info.name, headline(totals.overall), *notes_of(info)]
+    lines = [run_title(info), headline(totals.overall), *notes_of(info)]
     if len(totals.variants) > 1:
         lines += [f"{variant}: {headline(summary)}" for variant, summary in totals.variants.items()]
     stream.writelines(clean.line(line) + "\n" for line in lines)

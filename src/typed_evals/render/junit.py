@@ -1,14 +1,17 @@
 """Results as JUnit XML: a suite for each variant, with wrong answers as failures and outages as errors."""
 
-import math
+import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from tempfile import SpooledTemporaryFile
 from typing import TextIO
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
-from typed_evals.render.wording import reason_of, title_of
+from typed_evals.render.wording import reason_of, run_title, title_of
 from typed_evals.stats.run import was_decided
 from typed_evals.stats.summary import Summary
 
@@ -16,23 +19,32 @@ _LONGEST_MESSAGE = 500
 # XML parsers refuse a text node of more than ten million bytes.
 _LONGEST_VALUE = 100_000
 
+_spool = partial(SpooledTemporaryFile, 2**20, "w+", encoding="utf-8", newline="")
+
 
 def write_junit(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> None:
     totals, clean = Totals(info, cases), Cleaner()
     stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
     unfinished = bool(totals.missing) or (info.planned is None and not info.finished and not was_decided(info))
     counts = _counts(totals.overall, len(cases), unfinished=unfinished)
-    stream.write(f'<testsuites name="{clean.html(info.name)}" {counts} time="{info.duration:.6f}">\n')
-    for variant, results in totals.results.items():
-        suite = clean.html(f"{info.dataset_name}.{variant}")
-        counts = _counts(totals.variants[variant], len(results))
-        seconds = math.fsum(result.duration for result in results)
-        stream.write(f'  <testsuite name="{suite}" {counts} time="{seconds:.6f}" timestamp="{info.started_at[:19]}">\n')
-        for result in results:
+    stream.write(f'<testsuites name="{clean.html(run_title(info))}" {counts} time="{info.duration:.6f}">\n')
+    seconds = dict.fromkeys(totals.variants, 0.0)
+    with ExitStack() as stack:
+        # Results come case by case and are written variant by variant, so each suite waits in a file of its own.
+        suites = {variant: stack.enter_context(_spool()) for variant in totals.variants}
+        names = {variant: clean.html(f"{info.dataset_name}.{variant}") for variant in suites}
+        for result in cases:
             name, outcome = clean.html(title_of(result, info)), _outcome(result, clean)
-            start = f'    <testcase classname="{suite}" name="{name}" time="{result.duration:.6f}"'
-            stream.write(f"{start}>\n      {outcome}\n    </testcase>\n" if outcome else f"{start}/>\n")
-        stream.write("  </testsuite>\n")
+            start = f'    <testcase classname="{names[result.variant]}" name="{name}" time="{result.duration:.6f}"'
+            suites[result.variant].write(f"{start}>\n      {outcome}\n    </testcase>\n" if outcome else f"{start}/>\n")
+            seconds[result.variant] += result.duration
+        for variant, suite in suites.items():
+            counts = _counts(totals.variants[variant], len(totals.results[variant]))
+            times = f'time="{seconds[variant]:.6f}" timestamp="{info.started_at[:19]}"'
+            stream.write(f'  <testsuite name="{names[variant]}" {counts} {times}>\n')
+            suite.seek(0)
+            shutil.copyfileobj(suite, stream)
+            stream.write("  </testsuite>\n")
     if unfinished:
         stream.write(_unfinished(totals.missing))
     stream.write("</testsuites>\n")

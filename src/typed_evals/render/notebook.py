@@ -12,7 +12,7 @@ from typed_evals.render.documents import result_blocks, summary_blocks
 from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
-from typed_evals.render.wording import STATUS_WORDS, reason_of, verdict_of
+from typed_evals.render.wording import STATUS_WORDS, reason_of, run_title, verdict_of
 from typed_evals.stats.summary import Summary
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _CELL = "text-align:left;vertical-align:top;padding:4px 12px 4px 4px;max-width:2
 
 def report_html(info: RunInfo, cases: Sequence[CaseResult]) -> str:
     totals = Totals(info, cases)
-    top: list[Block] = [Heading(info.name), Paragraph(headline(totals.overall))]
+    top: list[Block] = [Heading(run_title(info)), Paragraph(headline(totals.overall))]
     rest = [*summary_blocks(info, totals), *result_blocks(info, cases, _MOST_ROWS)]
     return _panel(verdict_of(info, totals.overall), _html(top) + _bar(totals.overall) + _html(rest))
 

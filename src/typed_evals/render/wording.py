@@ -1,9 +1,12 @@
 """The words and figures that the exports and displays have in common."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from typed_evals.core.records import CaseResult, Check, RunInfo
 from typed_evals.stats.summary import Summary
+
+if TYPE_CHECKING:
+    from typed_evals.gate import GateResult
 
 STATUS_WORDS = {
     "passed": "✓ passed",
@@ -28,6 +31,17 @@ def rate_text(summary: Summary) -> str:
     if summary.pass_rate_range is None:
         return "–"
     return percent_range(summary.pass_rate_range) if summary.ungraded else percent(summary.pass_rate_range[0])
+
+
+def default_gate_text(gate: "GateResult") -> str:
+    """An export does not know of a minimum pass rate or `strict`, either of which may have failed the job."""
+    return "Gate passed, by its default rules." if gate.passed else gate.message
+
+
+def run_title(info: RunInfo) -> str:
+    """A run that nobody named is called after its variants, which each display lists anyway if there are several."""
+    is_a_list = len(info.variants) > 1 and info.name == ", ".join(info.variants)
+    return info.dataset_name if is_a_list or info.name == info.dataset_name else f"{info.dataset_name} / {info.name}"
 
 
 def title_of(result: CaseResult, info: RunInfo) -> str:

@@ -12,7 +12,7 @@ from typed_evals.core.records import CaseResult, ErrorInfo, FailureKind, RunInfo
 from typed_evals.store.database import id_range
 from typed_evals.store.runs import RunStore
 
-_PAGE = 256
+_FIRST_PAGE, _LONGEST_PAGE, _PAGE_BYTES = 8, 256, 2**22
 # A live run writes each second, but a task that holds the interpreter can delay that.
 _SILENCE_OF_A_DEAD_RUN = 10.0
 
@@ -82,10 +82,12 @@ class RunReader:
         """Many records in one row: sqlite3 gives up the GIL for each row, and a busy thread is slow to hand it back."""
         asked = """SELECT '[' || group_concat(id - ?1) || ']', CAST(group_concat(record, char(10)) AS BLOB)
             FROM (SELECT id, record FROM results WHERE id BETWEEN ?1 + ?2 AND ?3 ORDER BY id LIMIT ?4)"""
+        size = _FIRST_PAGE
         while True:
-            [(listed, lines)] = self._database.query(asked, (self._first_id, start, self._last_id, _PAGE))
+            [(listed, lines)] = self._database.query(asked, (self._first_id, start, self._last_id, size))
             if listed is None:
                 return
             positions = msgspec.json.decode(listed)
             yield positions, lines
             start = positions[-1] + 1
+            size = min(_PAGE_BYTES * len(positions) // len(lines) + 1, _LONGEST_PAGE)

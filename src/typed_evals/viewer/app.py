@@ -1,31 +1,35 @@
 """The viewer's routes. They read records, so no code of the user's is ever loaded."""
 
-import io
-import tempfile
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from typed_evals.core.codec import RecordWriter
 from typed_evals.core.errors import TypedEvalsError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult
+from typed_evals.render.exports import Run, export
 from typed_evals.render.page.charts import charts_of
 from typed_evals.render.page.comparison import Side, comparison_of
 from typed_evals.render.page.details import detail_of, searchable_text
-from typed_evals.render.page.document import ASSETS, viewer_shell, write_report
+from typed_evals.render.page.document import ASSETS, viewer_shell
 from typed_evals.render.page.overview import identity_of, overview_of
 from typed_evals.render.page.rows import row_of
 from typed_evals.render.text import Cleaner
+from typed_evals.render.totals import figures_of
 from typed_evals.store.browsing import RunReader, RunState, run_states
 from typed_evals.store.runs import RunStore
 from typed_evals.viewer.guard import OwnPageOnly
@@ -43,9 +47,13 @@ def _json(data: Any) -> Response:
     return Response(RecordWriter().json(data), media_type="application/json")
 
 
-def _download(content: bytes, name: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(content, headers=headers, media_type="application/octet-stream")
+def _download(name: str, write: Callable[[Path], None]) -> Response:
+    folder = TemporaryDirectory()
+    path = Path(folder.name, name)
+    write(path)
+    return FileResponse(
+        path, filename=name, media_type="application/octet-stream", background=BackgroundTask(folder.cleanup)
+    )
 
 
 def _pulse(state: RunState) -> dict[str, Any]:
@@ -109,12 +117,11 @@ class _Api:
 
     def charts(self, request: Request) -> Response:
         reader = self._reader(request)
-        unused = dict.fromkeys(("inputs", "output", "expected_output", "raw_output", "prompt", "spans"))
-        return _json(charts_of(reader.info, [msgspec.structs.replace(each, **unused) for _, each in reader.results()]))
+        return _json(charts_of(reader.info, [figures_of(result) for _, result in reader.results()]))
 
     def comparison(self, request: Request) -> Response:
         readers = self._reader(request), RunReader(self._store, request.query_params.get("baseline", ""))
-        now, then = (Side(reader.info, dict(reader.results())) for reader in readers)
+        now, then = (Side(reader.info, reader.results(), reader.result_at) for reader in readers)
         return _json(comparison_of(now, then))
 
     def marks(self, request: Request) -> Response:
@@ -136,17 +143,15 @@ class _Api:
 
     def controls(self, request: Request) -> Response:
         dataset = controls_from_marks(request.path_params["run"], self._store.database.folder)
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "controls.yaml")
-            dataset.to_file(path, schema_path=None)
-            return _download(path.read_bytes(), path.name)
+        return _download("controls.yaml", partial(dataset.to_file, schema_path=None))
 
     def report(self, request: Request) -> Response:
-        reader, baseline, page = self._reader(request), None, io.BytesIO()
-        if earlier := request.query_params.get("baseline"):
-            baseline = self._store.info(earlier), self._store.results(earlier)
-        write_report(reader.info, self._store.results(reader.info.run_id), page, baseline)
-        return _download(page.getvalue(), "report.html")
+        def stored(run: str) -> Run:
+            return self._store.info(run), self._store.results(run)
+
+        earlier = request.query_params.get("baseline")
+        baseline = stored(earlier) if earlier else None
+        return _download("report.html", partial(export, *stored(request.path_params["run"]), baseline=baseline))
 
 
 def _asset_route(path: Path) -> Route:

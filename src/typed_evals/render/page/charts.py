@@ -67,7 +67,10 @@ def _distributions(totals: Totals, clean: Cleaner) -> list[dict[str, Any]]:
             }
             for variant, scores in values[name].items()
         ]
-        distributions.append({"name": clean.plain(name), "low": low, "high": high, "series": series})
+        has_spread = any(score not in (0, 1) for scores in values[name].values() for score in scores)
+        distributions.append(
+            {"name": clean.plain(name), "low": low, "high": high, "series": series, "hasSpread": has_spread}
+        )
     return distributions
 
 

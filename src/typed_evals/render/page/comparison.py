@@ -1,22 +1,27 @@
 """A run against a baseline, as the page shows it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from typed_evals.comparison import Comparison
 from typed_evals.core.records import CaseResult, RunInfo
-from typed_evals.gate import check_gate
+from typed_evals.gate import FAILED, INCOMPLETE, PASSED, check_gate
 from typed_evals.render.comparison import remarks, verdict_sentence
 from typed_evals.render.page.overview import identity_of
 from typed_evals.render.page.rows import Row, row_of
 from typed_evals.render.text import Cleaner
+from typed_evals.render.totals import figures_of
+from typed_evals.render.wording import default_gate_text
 from typed_evals.stats.pairing import by_variant
 from typed_evals.stats.run import RunRecords
 
 MOST_LISTED = 5_000
 """Of each kind of change."""
 _MOST_SCORES = 24
+_GATE_STATUSES = {PASSED: "passed", FAILED: "failed", INCOMPLETE: "error"}
 _PAIRED = ("regressed", "improved", "ungraded")
 _UNPAIRED = ("edited", "added", "removed")
 
@@ -30,22 +35,32 @@ class ChangedCase:
 
 
 class Side:
-    """One of the two runs. `results` are under the ids by which the page asks for their details."""
+    """One of the two runs. `results` come with the ids by which the page asks for their details.
 
-    def __init__(self, info: RunInfo, results: Mapping[int, CaseResult]) -> None:
-        self.records = RunRecords(info, list(results.values()))
+    It keeps only what pairs and counts them. `read` fetches the few that are listed.
+    """
+
+    def __init__(
+        self, info: RunInfo, results: Iterable[tuple[int, CaseResult]], read: Callable[[int], CaseResult | None]
+    ) -> None:
+        kept = {
+            result_id: replace(figures_of(result), inputs=result.inputs, expected_output=result.expected_output)
+            for result_id, result in results
+        }
+        self.records = RunRecords(info, list(kept.values()))
         self.by_variant = by_variant(self.records.cases)
-        self.shown: dict[int, CaseResult] = {}
-        self._ids = {id(result): result_id for result_id, result in results.items()}
+        self.listed: set[int] = set()
+        self._ids = {id(result): result_id for result_id, result in kept.items()}
+        self._read = read
 
     def named(self, variant: str | None, name: str) -> list[CaseResult]:
         return [] if variant is None else self.by_variant.get(variant, {}).get(name, [])
 
     def rows(self, results: Sequence[CaseResult], clean: Cleaner) -> list[Row]:
         """A result that a killed run never wrote has no id, and no row."""
-        written = {self._ids[id(result)]: result for result in results if id(result) in self._ids}
-        self.shown |= written
-        return [row_of(result_id, result, clean) for result_id, result in written.items()]
+        ids = [self._ids[id(result)] for result in results if id(result) in self._ids]
+        self.listed.update(ids)
+        return [row_of(each, whole, clean) for each in ids if (whole := self._read(each))]
 
 
 def comparison_of(now: Side, then: Side) -> dict[str, Any]:
@@ -54,7 +69,8 @@ def comparison_of(now: Side, then: Side) -> dict[str, Any]:
     assert comparison is not None
     return {
         "baseline": identity_of(then.records.info, clean),
-        "gate": {"passed": gate.passed, "message": clean.plain(gate.message)},
+        "verdict": comparison.verdict,
+        "gate": {"status": _GATE_STATUSES[gate.exit_code], "message": clean.plain(default_gate_text(gate))},
         "parts": [verdict_of_part(part, clean) for part in comparison.parts],
         "remarks": [clean.plain(remark) for remark in remarks(comparison)],
         "scores": list(_scores(comparison, clean))[:_MOST_SCORES],

@@ -1,40 +1,47 @@
 """All that the page shows of one result.
 
-A user's value is sent as text, or as `{"json": text}`. Parsed in a browser, `1.0` would become `1`, a long integer
-would lose its last digits, and keys that are numbers would change places.
+A user's value is sent as text, as `{"json": text}`, or as `{"chat": messages}` made of those. Parsed in a browser,
+`1.0` would become `1`, a long integer would lose its last digits, and keys that are numbers would change places.
 """
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from typed_evals.core.equality import Comparer
+from typed_evals.core.errors import EvaluatorError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, Check, ErrorInfo, Mismatch, ModelCall, walk_checks
+from typed_evals.core.span_tree import SpanTree
 from typed_evals.core.values import shallow
+from typed_evals.evaluators.agents.trajectory import tool_calls_of
+from typed_evals.evaluators.agents.transcripts import RECORDED, ToolUse
 from typed_evals.render.text import Cleaner
+
+_MESSAGE_BODIES = frozenset({"content", "parts", "tool_calls"})
 
 
 def detail_of(result: CaseResult, clean: Cleaner) -> dict[str, Any]:
     return _present(
-        inputs=_value(result.inputs, clean),
-        output=_value(result.output, clean),
-        expected=_value(result.expected_output, clean),
+        inputs=_value_or_chat(result.inputs, clean),
+        output=_value_or_chat(result.output, clean),
+        expected=_value_or_chat(result.expected_output, clean),
         wanted=_value(_wanted_by_a_check(result), clean),
         raw=_value(result.raw_output, clean),
         metadata=None if result.metadata is None else _value(result.metadata, clean),
-        prompt=None if result.prompt is None else _messages(result.prompt, clean),
+        prompt=None if result.prompt is None else _value_or_chat(result.prompt, clean),
         differences=[_mismatch(each, clean) for each in _differences(result)],
         checks=[_check(check, clean) for check in result.checks],
         error=_error(result.error, clean),
         stopReason=result.stop_reason and clean.plain(result.stop_reason),
         critical=result.critical or None,
+        tools=[_tool(tool, clean) for tool in _tool_calls(result)],
         calls=[_call(call, clean) for call in result.calls],
         metrics=_fields(result.metrics, clean),
         attributes=_fields(result.attributes, clean),
-        spans=[[clean.plain(span.get("name", "span")), _value(span, clean)] for span in result.spans or ()],
+        spans=_spans(SpanTree(result.spans), clean) if result.spans else None,
     )
 
 
@@ -62,15 +69,23 @@ def _fields(values: Mapping[str, Any], clean: Cleaner) -> list[list[Any]]:
     return [[clean.plain(name), _value(value, clean)] for name, value in values.items()]
 
 
-def _messages(prompt: Any, clean: Cleaner) -> list[dict[str, Any]]:
-    if not (isinstance(prompt, list | tuple) and all(isinstance(each, dict) and "role" in each for each in prompt)):
-        return [{"content": _value(prompt, clean)}]
-    messages = []
-    for message in prompt:
-        rest = {key: value for key, value in message.items() if key != "role"}
-        content = rest["content"] if list(rest) == ["content"] else rest
-        messages.append({"role": clean.plain(message["role"]), "content": _value(content, clean)})
-    return messages
+def _value_or_chat(value: Any, clean: Cleaner) -> str | dict[str, Any] | None:
+    items = shallow(value)
+    if not (type(items) is list and items and all(map(_is_message, map(shallow, items)))):
+        return _value(value, clean)
+    return {"chat": [_message(shallow(item), clean) for item in items]}
+
+
+def _is_message(fields: Any) -> bool:
+    return type(fields) is dict and isinstance(fields.get("role"), str) and not _MESSAGE_BODIES.isdisjoint(fields)
+
+
+def _message(fields: dict[Any, Any], clean: Cleaner) -> dict[str, Any]:
+    """Its text, then its other fields but for those that are unset."""
+    rest = {key: value for key, value in fields.items() if value is not None and value is not False}
+    role, text = rest.pop("role"), rest.pop("content") if isinstance(rest.get("content"), str) else MISSING
+    parts = (_value(text, clean), _value(rest or MISSING, clean))
+    return {"role": clean.plain(role), "parts": [part for part in parts if part is not None]}
 
 
 def _failed_mismatches(result: CaseResult) -> list[Mismatch]:
@@ -143,5 +158,34 @@ def _call(call: ModelCall, clean: Cleaner) -> dict[str, Any]:
         cost=call.usage.cost,
         flags=[name for name, is_set in flags.items() if is_set],
         reasoning=call.reasoning and clean.plain(call.reasoning),
-        tools=[[clean.plain(tool.name), _value(tool.arguments, clean)] for tool in call.tool_calls],
     )
+
+
+def _tool_calls(result: CaseResult) -> list[ToolUse]:
+    """Those that the checks saw. A transcript that is the output shows its own."""
+    if result.spans or result.calls or RECORDED in result.attributes:
+        with suppress(EvaluatorError):
+            return tool_calls_of(cast("Any", result))
+    return [ToolUse(call.name, call.arguments) for call in result.tool_calls]
+
+
+def _tool(tool: ToolUse, clean: Cleaner) -> dict[str, Any]:
+    arguments, result = _value(tool.arguments, clean), _value(tool.result, clean)
+    return _present(name=clean.plain(tool.name), arguments=arguments, result=result, failed=tool.failed or None)
+
+
+def _spans(tree: SpanTree, clean: Cleaner) -> list[dict[str, Any]]:
+    """Each span before its children, with times in seconds from the start of the first."""
+    first = min(span.start_time for span in tree)
+    return [
+        _present(
+            name=clean.plain(span.name),
+            depth=len(span.ancestors),
+            start=(span.start_time - first) / 1e9,
+            duration=span.duration.total_seconds(),
+            error=clean.plain(span.status_message or "") if span.status == "error" else None,
+            attributes=_fields(span.attributes, clean),
+        )
+        for root in tree.roots
+        for span in (root, *root.walk_down())
+    ]

@@ -3,10 +3,13 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from string import Template
-from typing import Any, BinaryIO
+from tempfile import TemporaryFile
+from typing import IO, Any, BinaryIO, TypeVar
 
 from typed_evals.core.codec import RecordWriter
 from typed_evals.core.records import CaseResult, RunInfo
@@ -16,12 +19,18 @@ from typed_evals.render.page.details import detail_of
 from typed_evals.render.page.overview import overview_of
 from typed_evals.render.page.rows import row_of
 from typed_evals.render.text import Cleaner
+from typed_evals.render.totals import figures_of
+from typed_evals.render.wording import run_title
+
+T = TypeVar("T")
 
 ASSETS = Path(__file__).with_name("assets")
 STYLESHEETS = ("theme.css", "layout.css", "grid.css", "drawer.css", "plots.css")
 CLOSED_POLICY = "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:"
 """Whatever a bug might let into the page, it can run nothing and fetch nothing."""
 
+_BATCH = 32
+"""Results in one element. A browser cannot hold the details of a large run as one string."""
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 
 
@@ -37,31 +46,30 @@ def write_report(
     stream: BinaryIO,
     baseline: tuple[RunInfo, Sequence[CaseResult]] | None = None,
 ) -> None:
-    clean, results = Cleaner(), list(cases)
-    report: dict[str, Any] = {
-        "overview": overview_of(info, results),
-        "charts": charts_of(info, results),
-        "rows": [row_of(index, result, clean) for index, result in enumerate(results)],
-    }
-    earlier: Mapping[int, CaseResult] = {}
-    if baseline is not None:
-        then = Side(baseline[0], dict(enumerate(baseline[1])))
-        report["comparison"] = comparison_of(Side(info, dict(enumerate(results))), then)
-        earlier = then.shown
-
+    """The rows and totals come before the script and the details after it, so that the grid shows while those load."""
+    clean, writer, figures = Cleaner(), RecordWriter(), []
     style, script = "\n".join(map(_asset, STYLESHEETS)), _one_module("main.js", set())
     policy = f"{CLOSED_POLICY}; style-src {_hash(style)}; script-src {_hash(script)}"
     head = f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{style}</style>'
-    start, end = _frame(title=clean.html(info.name), head=head, fallback=_fallback(report["overview"], clean))
-    stream.write(start.encode())
-    _write_lines(stream, "report", [report])
-    stream.write(f'<script type="module" async>{script}</script>\n'.encode())
-    _write_lines(stream, "details", (detail_of(result, clean) for result in results))
-    lines = range(max(earlier, default=-1) + 1)
-    _write_lines(
-        stream, "baseline-details", (detail_of(earlier[each], clean) if each in earlier else 0 for each in lines)
-    )
-    stream.write(end.encode())
+    with TemporaryFile() as rows, TemporaryFile() as details:
+        for batch in _batches(enumerate(cases)):
+            rows.write(_element("rows", [row_of(index, result, clean) for index, result in batch], writer))
+            details.write(_element("details", [(index, detail_of(result, clean)) for index, result in batch], writer))
+            figures += [figures_of(result) for _, result in batch]
+        report = {"overview": overview_of(info, figures), "charts": charts_of(info, figures)}
+        if baseline is not None:
+            earlier = baseline[1]
+            then = Side(baseline[0], enumerate(earlier), earlier.__getitem__)
+            report["comparison"] = comparison_of(Side(info, enumerate(cases), cases.__getitem__), then)
+            for ids in _batches(sorted(then.listed)):
+                details.write(_element("baseline", [(each, detail_of(earlier[each], clean)) for each in ids], writer))
+
+        start, end = _frame(title=clean.html(run_title(info)), head=head, fallback=_fallback(report["overview"], clean))
+        stream.write(start.encode() + _element("report", report, writer))
+        _copy(rows, stream)
+        stream.write(f'<script type="module" async>{script}</script>\n'.encode())
+        _copy(details, stream)
+        stream.write(end.encode())
 
 
 def _asset(name: str) -> str:
@@ -89,12 +97,21 @@ def _hash(source: str) -> str:
 def _fallback(overview: dict[str, Any], clean: Cleaner) -> str:
     """What is seen where scripts may not run, as in some CI systems' previews."""
     paragraphs = [overview["headline"], *overview["notes"], "Open this file in a browser to see its cases."]
-    return f"<h1>{clean.html(overview['name'])}</h1>" + "".join(f"<p>{clean.html(text)}</p>" for text in paragraphs)
+    return f"<h1>{clean.html(overview['title'])}</h1>" + "".join(f"<p>{clean.html(text)}</p>" for text in paragraphs)
 
 
-def _write_lines(stream: BinaryIO, element_id: str, values: Iterable[Any]) -> None:
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, _BATCH)):
+        yield batch
+
+
+def _element(kind: str, data: Any, writer: RecordWriter) -> bytes:
     """With no `<` in it, data can neither end its element nor open a comment."""
-    writer = RecordWriter()
-    stream.write(f'<script type="application/x-ndjson" id="{element_id}">'.encode())
-    stream.writelines(writer.json(value).replace(b"<", rb"\u003c") + b"\n" for value in values)
-    stream.write(b"</script>\n")
+    text = writer.json(data).replace(b"<", rb"\u003c")
+    return b'<script type="application/json" data-kind="%b">%b</script>\n' % (kind.encode(), text)
+
+
+def _copy(source: IO[bytes], stream: BinaryIO) -> None:
+    source.seek(0)
+    shutil.copyfileobj(source, stream)

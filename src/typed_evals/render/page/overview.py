@@ -7,7 +7,7 @@ from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
-from typed_evals.render.wording import notes_of, verdict_of
+from typed_evals.render.wording import notes_of, run_title, verdict_of
 from typed_evals.stats.summary import Summary
 
 
@@ -43,6 +43,7 @@ def overview_of(info: RunInfo, cases: Sequence[CaseResult]) -> dict[str, Any]:
     totals, clean = Totals(info, cases), Cleaner()
     return {
         **identity_of(info, clean),
+        "title": clean.plain(run_title(info)),
         "repeat": info.repeat,
         "judge": info.judge,
         "metadata": {clean.plain(key): clean.plain(value, 200) for key, value in info.metadata.items()},

@@ -6,6 +6,7 @@ import { count, plural } from "./format.js";
 import { Grid } from "./grid.js";
 import { FILTERS, Toolbar } from "./toolbar.js";
 
+// The server reads the whole run for a search, so it is not asked at each key.
 const TYPING_PAUSE = 150;
 
 export class CasesTab {
@@ -56,13 +57,16 @@ export class CasesTab {
     clearTimeout(this.#searchTimer);
     this.#searchTimer = undefined;
     if (!asked.trim()) return;
-    this.#searchTimer = setTimeout(async () => {
-      const hits = await this.#run.search(asked.trim().toLowerCase());
-      if (asked !== this.#filters.q) return;
-      this.#deepHits = new Set(hits);
-      this.#searchTimer = undefined;
-      this.#draw({ keepPage: true });
-    }, TYPING_PAUSE);
+    this.#searchTimer = setTimeout(
+      async () => {
+        const hits = await this.#run.search(asked.trim().toLowerCase());
+        if (asked !== this.#filters.q) return;
+        this.#deepHits = new Set(hits);
+        this.#searchTimer = undefined;
+        this.#draw({ keepPage: true });
+      },
+      this.#run.isStored ? TYPING_PAUSE : 0,
+    );
   }
 
   #entry({ name, results }, matches) {

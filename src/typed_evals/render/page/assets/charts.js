@@ -5,6 +5,8 @@ import { card, html, put, table } from "./dom.js";
 import { count, dollars, figure, percent, percentRange, rateText, seconds, wholePercent } from "./format.js";
 import { histogram, intervalPlot, marker, ticksFor, xyPlot } from "./plots.js";
 
+const MOST_IN_A_COLUMN = 4;
+
 export const RATE_AXIS = { label: "Pass rate", ticks: ticksFor(0, 1), text: wholePercent };
 
 function passRates(variants) {
@@ -69,15 +71,34 @@ function spendCard(variants) {
   return card("Time and spend", null, table(["Variant", ...columns.map(([name]) => name)], rows, { class: "plain" }));
 }
 
+function meanReading(mean) {
+  const interval = mean?.interval.every(Number.isFinite) ? ` (${mean.interval.map(figure).join("–")})` : null;
+  return html("span", { class: "reading" }, html("strong", null, figure(mean?.value)), interval);
+}
+
+function meansCard(scores, variants) {
+  if (!scores.length) return null;
+  const rows = scores.map(({ name, low, high, series }) => {
+    const cells = variants.map((variant) => {
+      const mean = series.find((each) => each.variant === variant.name)?.mean;
+      const share = mean ? (mean.value - low) / (high - low) : 0;
+      return html("span", { class: "heat", style: { "--share": share } }, meanReading(mean));
+    });
+    return [name, ...cells];
+  });
+  const headings = ["Check", ...variants.map(({ name }) => name)];
+  const attributes = { class: "plain matrix means", style: { "--classes": variants.length } };
+  return card("Mean scores", "With 95% intervals. A plain pass scores 1.", table(headings, rows, attributes));
+}
+
 function scoreCard({ name, low, high, series }, variants) {
   const tallest = Math.max(...series.flatMap(({ bins }) => bins));
   const rows = series.map(({ variant, mean, bins }) => {
     const index = variants.findIndex((each) => each.name === variant);
-    const interval = mean?.interval.every(Number.isFinite) ? ` (${mean.interval.map(figure).join("–")})` : null;
     return [
       html("span", { class: "label", title: variant }, marker(index), variant),
       histogram(bins, [low, high], tallest, index),
-      html("span", { class: "reading" }, html("strong", null, figure(mean?.value)), interval),
+      meanReading(mean),
     ];
   });
   const ends = html(
@@ -99,8 +120,9 @@ export function showCharts(element, overview, charts) {
     differencesCard(charts.differences),
     tradeOff(variants),
     spendCard(variants),
-    charts.scores.map((score) => scoreCard(score, variants)),
+    meansCard(charts.scores, variants),
+    charts.scores.filter(({ hasSpread }) => hasSpread).map((score) => scoreCard(score, variants)),
     charts.analyses.map(analysisCard),
   ];
-  put(element, html("div", { class: "cards" }, cards));
+  put(element, html("div", { class: variants.length > MOST_IN_A_COLUMN ? "cards wide" : "cards" }, cards));
 }

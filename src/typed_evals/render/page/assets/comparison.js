@@ -1,7 +1,7 @@
 // A run against a baseline: the verdict, then the cases that changed, regressions first.
 import { card, emptyState, folded, html, put, table } from "./dom.js";
 import { browse } from "./drawer.js";
-import { badge, count, figure, moment, sign } from "./format.js";
+import { badge, count, figure, hint, moment, sign } from "./format.js";
 import { Grid } from "./grid.js";
 import { intervalPlot, ticksFor } from "./plots.js";
 import { readRow } from "./results.js";
@@ -34,7 +34,7 @@ const changeBadge = (verdict) => badge(...CHANGE_VERDICTS[verdict]);
 export function changePlot(parts, firstSeries = 0) {
   const reach = Math.max(0.01, ...parts.flatMap(({ change }) => change?.interval.map(Math.abs) ?? []));
   const rows = parts.map(({ variant, verdict, change }, index) => ({
-    label: variant,
+    label: parts.length > 1 || firstSeries ? variant : "",
     series: index + firstSeries,
     value: change?.delta,
     interval: change?.interval,
@@ -58,12 +58,7 @@ function scoreChanges(scores) {
 
 function verdictCard({ baseline, gate, parts, remarks, scores }) {
   const sentences = parts.map(({ variant, sentence }) => html("p", null, parts.length > 1 && `${variant}: `, sentence));
-  const words = html(
-    "div",
-    null,
-    html("p", { class: "gate" }, sign(gate.passed ? "passed" : "failed"), gate.message),
-    sentences,
-  );
+  const words = html("div", null, html("p", { class: "gate" }, sign(gate.status), gate.message), sentences);
   return card(
     `Against ${baseline.name}`,
     `${moment(baseline.startedAt)} · run ${baseline.id}`,
@@ -75,7 +70,7 @@ function verdictCard({ baseline, gate, parts, remarks, scores }) {
 
 export function showComparison(element, comparison, run, baseline, marks) {
   const grid = new Grid();
-  const cut = html("span", { class: "hint" });
+  const cut = hint();
   const groups = comparison.groups.filter((group) => group.total || group.kind === "regressed");
   const chips = groups.map((group) => {
     const [status, word] = GROUPS[group.kind];

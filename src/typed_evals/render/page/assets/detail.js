@@ -1,8 +1,23 @@
 // Everything about one result, with the reason for its verdict first.
 import { textDiff } from "./diff.js";
 import { folded, html, table } from "./dom.js";
-import { STATUSES, badge, count, dollars, figure, seconds, sign, tag } from "./format.js";
-import { fieldList, inlineValue, isJson, valueBlock, valueText } from "./values.js";
+import {
+  STATUSES,
+  asPercent,
+  badge,
+  count,
+  dollars,
+  figure,
+  figureList,
+  hint,
+  isInformative,
+  seconds,
+  sign,
+  tag,
+} from "./format.js";
+import { fieldList, inlineValue, isJson, labelled, valueBlock, valueText } from "./values.js";
+
+const DEEPEST_INDENT = 8;
 
 function section(title, ...content) {
   return content.flat().some(Boolean) ? html("section", null, html("h3", null, title), content) : null;
@@ -26,13 +41,7 @@ function callFacts({ model, latency, inputTokens, outputTokens, cost, flags = []
     outputTokens !== undefined && `${count(outputTokens)} out`,
   ];
   const facts = [seconds(latency), ...tokens, cost !== undefined && dollars(cost)].filter(Boolean);
-  return html(
-    "p",
-    { class: "call" },
-    html("code", null, model),
-    html("span", { class: "hint" }, facts.join(" · ")),
-    flags.map(tag),
-  );
+  return html("p", { class: "call" }, html("code", null, model), hint(facts.join(" · ")), flags.map(tag));
 }
 
 function callBlock(call) {
@@ -41,40 +50,61 @@ function callBlock(call) {
 
 function checkItem(check) {
   const figures = [
-    check.score !== undefined && `score ${figure(check.score)}`,
+    isInformative(check.score, check.status) && `score ${figure(check.score)}`,
     check.weight !== undefined && `weight ${figure(check.weight)}`,
   ];
+  const head = [
+    html("strong", null, check.name),
+    hint(check.status === "unchecked" ? "no verdict" : STATUSES[check.status].word.toLowerCase()),
+    [check.kind, check.label].filter(Boolean).map(tag),
+    figureList(figures),
+  ];
+  const content = [
+    check.details
+      ? html("details", null, html("summary", { class: "check-head" }, head), fieldList(check.details))
+      : html("p", { class: "check-head" }, head),
+    check.reason && check.reason !== check.error?.message && html("p", { class: "prose", dir: "auto" }, check.reason),
+    check.error && errorBlock(check.error),
+    check.calls?.map(callBlock),
+    checkList(check.children),
+  ];
+  return html("li", null, sign(check.status), html("div", null, content));
+}
+
+/** Those that failed or could not tell come first, and the rest keep their order. */
+function checkList(checks) {
+  const rank = ({ status }) => ({ failed: 0, error: 1 })[status] ?? 2;
+  return checks && html("ul", { class: "checks" }, checks.toSorted((a, b) => rank(a) - rank(b)).map(checkItem));
+}
+
+function toolBlock({ name, arguments: given, result, failed }) {
   return html(
-    "li",
-    null,
-    sign(check.status),
-    html(
-      "div",
-      null,
-      html(
-        "p",
-        { class: "check-head" },
-        html("strong", null, check.name),
-        html(
-          "span",
-          { class: "hint" },
-          check.status === "unchecked" ? "no verdict" : STATUSES[check.status].word.toLowerCase(),
-        ),
-        [check.kind, check.label].filter(Boolean).map(tag),
-        html("span", { class: "figures" }, figures.filter(Boolean).join(" · ")),
-      ),
-      check.reason && check.reason !== check.error?.message
-        ? html("p", { class: "prose", dir: "auto" }, check.reason)
-        : null,
-      check.error ? errorBlock(check.error) : null,
-      check.calls?.map(callBlock),
-      check.details ? folded("Details", fieldList(check.details)) : null,
-      checkList(check.children),
-    ),
+    "div",
+    { class: "chat tool" },
+    html("p", { class: "call" }, html("code", null, name), failed && badge("failed")),
+    given !== undefined && labelled("given", given),
+    result !== undefined && labelled("returned", result),
   );
 }
 
-const checkList = (checks) => (checks ? html("ul", { class: "checks" }, checks.map(checkItem)) : null);
+function spanList(spans) {
+  const whole = spans.reduce((end, { start, duration }) => Math.max(end, start + duration), 0) || 1;
+  return spans.map(({ name, depth, start, duration, error, attributes = [] }) => {
+    const bar = html("i", { style: { left: asPercent(start / whole), width: asPercent(duration / whole) } });
+    const head = [
+      html(
+        "span",
+        { style: { "--depth": Math.min(depth, DEEPEST_INDENT) } },
+        name,
+        error !== undefined && tag("error"),
+      ),
+      html("span", { class: "timeline" }, bar),
+      figureList([seconds(duration)]),
+    ];
+    const problem = error ? html("p", { class: "problem" }, error) : null;
+    return html("details", { class: "span" }, html("summary", null, head), problem, fieldList(attributes));
+  });
+}
 
 function valueDiff(before, after, labels) {
   if (before === undefined || after === undefined) return null;
@@ -93,24 +123,18 @@ function differences(detail) {
   return table(["Where", "Expected", "Output", "Fault"], rows, { class: "plain" });
 }
 
-function message({ role, content }) {
-  return html("div", { class: "message" }, role ? html("span", { class: "role" }, role) : null, valueBlock(content));
-}
-
 function verdictLine(result, detail) {
   const figures = [
-    result.score !== null && `score ${figure(result.score)}`,
+    isInformative(result.score, result.status) && `score ${figure(result.score)}`,
     seconds(result.duration),
     result.cost !== null && dollars(result.cost),
   ];
   const tags = [result.kind, detail.critical && "critical"].filter(Boolean).map(tag);
-  const shown = html("span", { class: "figures" }, figures.filter(Boolean).join(" · "));
-  return html("p", { class: "verdict-line" }, badge(result.status), tags, shown);
+  return html("p", { class: "verdict-line" }, badge(result.status), tags, figureList(figures));
 }
 
 /** `baseline` is the detail of the same case in the run that this one is compared with. */
 export function resultDetail(result, detail, baseline) {
-  const tools = detail.calls?.flatMap((call) => call.tools ?? []) ?? [];
   const hasOwnError = detail.error && (detail.error.source !== "evaluator" || !detail.checks);
   const isUnexplained = result.status === "unchecked" || result.status === "not_run";
   return [
@@ -124,15 +148,12 @@ export function resultDetail(result, detail, baseline) {
     valueSection("Output before parsing", detail.raw),
     valueSection("Baseline's output", baseline?.output),
     valueSection("Input", detail.inputs),
-    section("Prompt", detail.prompt?.map(message)),
-    section("Tool calls", tools.length > 0 && fieldList(tools)),
+    valueSection("Prompt", detail.prompt),
+    section("Tool calls", detail.tools?.map(toolBlock)),
     section("Model calls", detail.calls?.map(callBlock)),
     valueSection("Metadata", detail.metadata),
     section("Metrics", detail.metrics && fieldList(detail.metrics)),
     section("Attributes", detail.attributes && fieldList(detail.attributes)),
-    section(
-      "Spans",
-      detail.spans?.map(([name, span]) => folded(name, valueBlock(span))),
-    ),
+    section("Spans", detail.spans && spanList(detail.spans)),
   ];
 }

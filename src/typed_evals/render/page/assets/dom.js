@@ -45,8 +45,8 @@ export function table(headings, rows, attributes) {
   return html("div", { class: "scroller" }, built);
 }
 
-export function card(title, hint, ...children) {
-  const heading = html("header", null, html("h2", null, title), hint ? html("p", { class: "hint" }, hint) : null);
+export function card(title, caption, ...children) {
+  const heading = html("header", null, html("h2", null, title), caption ? html("p", { class: "hint" }, caption) : null);
   return html("section", { class: "card" }, heading, children);
 }
 

@@ -28,6 +28,7 @@ export function percent(share) {
   return `${(shown * 100).toFixed(1)}%`;
 }
 
+export const asPercent = (share) => `${share * 100}%`;
 export const wholePercent = (share) => `${figure(share * 100)}%`;
 export const percentRange = ([low, high]) => `${percent(low).slice(0, -1)}–${percent(high)}`;
 
@@ -51,6 +52,26 @@ export function sign(status) {
 
 export function badge(status, word = STATUSES[status].word) {
   return html("span", { class: `badge ${status}` }, sign(status), word);
+}
+
+export function hint(...content) {
+  return html("span", { class: "hint" }, content);
+}
+
+/** Those that are set, on one line. */
+export function figureList(figures) {
+  return html("span", { class: "figures" }, figures.filter(Boolean).join(" · "));
+}
+
+/** Whether a score says more than the verdict does. */
+export function isInformative(score, status) {
+  return typeof score === "number" && score !== { passed: 1, failed: 0 }[status];
+}
+
+/** As in "2 errors". */
+export function statusCount(status, size) {
+  const word = STATUSES[status].word.toLowerCase();
+  return status === "error" ? plural(size, word) : `${count(size)} ${word}`;
 }
 
 export function tag(text) {

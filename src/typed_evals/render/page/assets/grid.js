@@ -1,10 +1,11 @@
 // The grid of cases by variant, one page at a time.
 import { html, put } from "./dom.js";
-import { badge, count, dollars, figure, seconds, sign, tag } from "./format.js";
+import { badge, count, dollars, figure, figureList, isInformative, seconds, sign, statusCount, tag } from "./format.js";
 import { mostUrgent } from "./results.js";
 
 const PAGE_SIZE = 25;
 const MOST_SIGNS = 12;
+const MOST_ROOMY = 2;
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 function preview(text, className) {
@@ -13,19 +14,19 @@ function preview(text, className) {
 
 function cellStatus(results, shown) {
   if (results.length === 1) return [badge(shown.status), shown.kind ? tag(shown.kind) : null];
-  const passes = results.filter((result) => result.status === "passed").length;
+  const counted = (status) => results.filter((result) => result.status === status).length;
+  const graded = counted("passed") + counted("failed");
+  const ungraded = ["error", "unchecked", "not_run"]
+    .filter(counted)
+    .map((status) => statusCount(status, counted(status)));
+  const words = [graded > 0 && `${counted("passed")} of ${results.length} passed`, ...ungraded].filter(Boolean);
   const signs = results.length <= MOST_SIGNS ? results.map((result) => sign(result.status)) : sign(shown.status);
-  return [html("span", { class: "signs" }, signs), html("strong", null, `${passes} of ${results.length} passed`)];
+  return [html("span", { class: "signs" }, signs), html("strong", null, words.join(", "))];
 }
 
-function cellFigures({ score, duration, cost }) {
-  const isVerdict = score === null || score === 0 || score === 1;
-  const figures = [
-    !isVerdict && `score ${figure(score)}`,
-    duration >= 0.001 && seconds(duration),
-    cost && dollars(cost),
-  ];
-  return html("span", { class: "figures" }, figures.filter(Boolean).join(" · "));
+function cellFigures({ status, score, duration, cost }) {
+  const shownScore = isInformative(score, status) && `score ${figure(score)}`;
+  return figureList([shownScore, duration >= 0.001 && seconds(duration), cost && dollars(cost)]);
 }
 
 function resultCell({ results, marks }, matching, open) {
@@ -36,9 +37,10 @@ function resultCell({ results, marks }, matching, open) {
   const button = html(
     "button",
     { class: "cell", type: "button", "data-id": shown.id, onclick: () => open(shown) },
-    html("span", { class: "cell-head" }, cellStatus(results, shown), mark, cellFigures(shown)),
+    html("span", { class: "cell-head" }, cellStatus(results, shown), mark),
     shown.output === null ? null : preview(shown.output, "clamp"),
     shown.reason ? html("span", { class: "clamp reason", dir: "auto" }, shown.reason) : null,
+    cellFigures(shown),
   );
   return html("td", { class: `result ${shown.status}` }, button);
 }
@@ -114,14 +116,20 @@ export class Grid {
     const head = html(
       "tr",
       null,
-      ["Case", ...headings].map((text) => html("th", { scope: "col", title: text }, text)),
+      ["Case", ...headings].map((text) =>
+        html("th", { scope: "col", title: text }, html("span", { class: "clamp" }, text)),
+      ),
     );
     const body = html(
       "tbody",
       null,
       indexes.map((index) => caseRow(entryAt(index), index, open)),
     );
-    const attributes = { onkeydown: moveFocus, style: { "--columns": headings.length + 1 } };
+    const attributes = {
+      class: headings.length <= MOST_ROOMY && "roomy",
+      onkeydown: moveFocus,
+      style: { "--columns": headings.length + 1 },
+    };
     const scroller = html("div", { class: "scroller" }, html("table", attributes, html("thead", null, head), body));
     put(
       this.element,

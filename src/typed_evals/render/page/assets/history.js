@@ -2,10 +2,9 @@
 import { addressOf, amendAddress, readAddress } from "./address.js";
 import { RATE_AXIS } from "./charts.js";
 import { card, emptyState, html, put, table } from "./dom.js";
-import { count, moment, plural, rateText } from "./format.js";
+import { count, hint, moment, plural, rateText, tag } from "./format.js";
 import { xyPlot } from "./plots.js";
-import { pause } from "./run.js";
-import { StoredRun, ask } from "./source.js";
+import { StoredRun, ask, pause } from "./source.js";
 import { statusBar, verdictBadge } from "./summary.js";
 
 const RUNS_AT_ONCE = 30;
@@ -26,11 +25,13 @@ function trendCard(dataset, runs) {
   });
   if (oldestFirst.length < 2 || !lines.size) return null;
   const every = Math.ceil(oldestFirst.length / 6);
+  const namesDiffer = new Set(oldestFirst.map(({ name }) => name)).size === oldestFirst.length;
+  const tickOf = ({ name, startedAt }) => (namesDiffer ? name.replace(/^(.{17}).{2,}$/su, "$1…") : moment(startedAt));
   const x = {
     label: "Runs, oldest first",
     range: [-0.3, oldestFirst.length - 0.7],
     ticks: [...oldestFirst.keys()].filter((index) => index % every === 0),
-    text: (index) => oldestFirst[index].name.replace(/^(.{17}).{2,}$/su, "$1…"),
+    text: (index) => tickOf(oldestFirst[index]),
   };
   const series = [...lines].slice(-MOST_TRENDS).map(([name, points]) => ({
     name: name || (lines.size > 1 ? "runs of one variant" : ""),
@@ -52,7 +53,7 @@ function runRow(run, runs) {
       html("div", { class: "hint" }, run.dataset),
     ],
     [moment(run.startedAt), html("div", { class: "hint" }, run.commit ? `commit ${run.commit.slice(0, 7)}` : run.id)],
-    overview ? verdictBadge(overview) : "…",
+    overview ? [verdictBadge(overview), !run.finished && !run.running && tag("unfinished")] : "…",
     overview && [
       statusBar(overview.counts),
       html("div", { class: "hint" }, `${count(overview.counts.passed)} passed of ${count(overview.counts.total)}`),
@@ -90,14 +91,15 @@ export async function showHistory(page, signal) {
       shownCount += RUNS_AT_ONCE;
       fill();
     };
-    const trended = dataset || runs[0].dataset;
+    const hasHistory = (run) => shown.some((other) => other !== run && other.dataset === run.dataset);
+    const trended = shown.find(hasHistory)?.dataset;
     put(
       page,
       html(
         "div",
         { class: "title" },
         html("h1", null, "Runs"),
-        html("span", { class: "hint" }, plural(all.length, "run")),
+        hint(plural(all.length, "run")),
         datasets.length > 1 && html("select", { "aria-label": "Dataset", onchange }, options),
       ),
       trendCard(

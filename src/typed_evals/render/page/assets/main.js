@@ -1,35 +1,31 @@
 // Starts the page, as a report if it holds a run, and as the viewer otherwise.
 import { readAddress } from "./address.js";
-import { showComparison } from "./comparison.js";
 import { html, isTyping, put } from "./dom.js";
 import { baselinePicker, showHistory } from "./history.js";
 import { showRun } from "./run.js";
-import { EmbeddedRun, StoredRun } from "./source.js";
+import { EmbeddedRun, StoredRun, dataIn, embedded } from "./source.js";
 
-const embedded = document.getElementById("report");
-const report = embedded && JSON.parse(embedded.textContent);
+const [report] = embedded("report").map(dataIn);
 const page = document.querySelector("main");
 const actions = html("div", { class: "actions" });
 const alarm = html("p", { class: "alarm", role: "alert", hidden: true });
 let visit = new AbortController();
 
 function showReport(signal) {
-  const run = new EmbeddedRun(report, "details");
-  const baseline = new EmbeddedRun({}, "baseline-details");
-  const compare = report.comparison && ((panel) => showComparison(panel, report.comparison, run, baseline));
-  return showRun(page, run, { compare, signal });
+  const baseline = report.comparison && { run: new EmbeddedRun({}, "baseline"), comparison: () => report.comparison };
+  return showRun(page, new EmbeddedRun(report, "details"), { baseline, signal });
 }
 
 function showStore(signal) {
   const address = readAddress();
   if (!address.run) return showHistory(page, signal);
   const run = new StoredRun(address.run);
-  const compare = async (panel, marks) =>
-    showComparison(panel, await run.comparison(address.baseline), run, new StoredRun(address.baseline), marks);
+  const comparison = () => run.comparison(address.baseline);
+  const baseline = address.baseline && { run: new StoredRun(address.baseline), comparison };
   const href = `api/${run.path}/report.html?${new URLSearchParams({ baseline: address.baseline ?? "" })}`;
   const download = html("a", { class: "button", href, download: "" }, "Download");
   put(actions, baselinePicker(address), download);
-  return showRun(page, run, { compare: address.baseline && compare, signal });
+  return showRun(page, run, { baseline, signal });
 }
 
 function route() {

@@ -1,6 +1,6 @@
 // Marking an output right or wrong, and the tab that sums the marks up.
 import { card, emptyState, html, put, table } from "./dom.js";
-import { count, figure, percent, percentRange, plural, sign } from "./format.js";
+import { count, figure, hint, percent, percentRange, plural, sign } from "./format.js";
 
 /** Pressing the chosen button again takes the mark away. */
 export function markButtons({ run, marks }, { id }) {
@@ -25,9 +25,7 @@ export function markButtons({ run, marks }, { id }) {
 }
 
 function estimateText(estimate) {
-  return estimate
-    ? [percent(estimate.value), " ", html("span", { class: "hint" }, percentRange(estimate.interval))]
-    : "–";
+  return estimate ? [percent(estimate.value), " ", hint(percentRange(estimate.interval))] : "–";
 }
 
 export async function showMarks(element, run) {

@@ -1,6 +1,6 @@
 // Charts in general. Series differ in marker and dash as well as colour, and every figure is also there as text.
 import { html, svg } from "./dom.js";
-import { count, figure } from "./format.js";
+import { asPercent, count, figure } from "./format.js";
 
 const MARKERS = [
   "M-4.5,0a4.5,4.5 0 1,0 9,0a4.5,4.5 0 1,0 -9,0",
@@ -15,7 +15,6 @@ const MARGIN = { left: 56, right: 24, top: 12, bottom: 44 };
 
 export const seriesClass = (index) => `series-${index % MARKERS.length}`;
 const asShare = (value, [low, high]) => (value - low) / (high - low || 1);
-const asPercent = (share) => `${share * 100}%`;
 
 export function marker(index) {
   const path = svg("path", { class: "marker", d: MARKERS[index % MARKERS.length] });

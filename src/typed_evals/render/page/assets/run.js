@@ -2,18 +2,16 @@
 import { amendAddress, readAddress } from "./address.js";
 import { CasesTab } from "./cases.js";
 import { showCharts } from "./charts.js";
+import { showComparison } from "./comparison.js";
 import { html, put } from "./dom.js";
 import { showMarks } from "./marks.js";
 import { Results } from "./results.js";
+import { pause } from "./source.js";
 import { runSummary } from "./summary.js";
 
 const FIRST_ROWS = 1_000;
 const MOST_ROWS = 20_000;
 const SHORTEST_WAIT = 1_000;
-
-export function pause(milliseconds) {
-  return new Promise((resolve) => setTimeout(resolve, milliseconds));
-}
 
 /** `tabs` maps a name to `{label, show(panel)}`; the first is the default. */
 function tabbed(tabs) {
@@ -39,20 +37,25 @@ function tabbed(tabs) {
   return [html("div", { class: "tabs", role: "tablist", onkeydown }, buttons), holder];
 }
 
-/** `compare(panel, marks)` is given when there is a baseline. `signal` ends the work when the user goes elsewhere. */
-export async function showRun(page, run, { compare, signal }) {
+/** `baseline` is `{run, comparison()}`, if there is one. `signal` ends the work when the user goes elsewhere. */
+export async function showRun(page, run, { baseline, signal }) {
   let overview = await run.overview();
   if (signal.aborted) return;
   const results = new Results();
   const cases = new CasesTab(run, results, overview);
   const summary = html("header", { class: "summary" }, runSummary(overview));
+  async function compare(panel) {
+    const comparison = await baseline.comparison();
+    put(summary, runSummary(overview, comparison));
+    showComparison(panel, comparison, run, baseline.run, results.marks);
+  }
   const tabs = {
-    ...(compare && { comparison: { label: "Comparison", show: (panel) => compare(panel, results.marks) } }),
+    ...(baseline && { comparison: { label: "Comparison", show: compare } }),
     cases: { label: "Cases", show: (panel) => put(panel, cases.element) },
     charts: { label: "Charts", show: async (panel) => showCharts(panel, overview, await run.charts()) },
     ...(run.isStored && { marks: { label: "Marks", show: (panel) => showMarks(panel, run) } }),
   };
-  document.title = `${overview.name} · typed-evals`;
+  document.title = `${overview.title} · typed-evals`;
   put(page, summary, tabbed(tabs));
 
   async function load(start, isFirstTime) {

@@ -1,45 +1,61 @@
 // Where a run's data comes from: the page itself in a report, and the server in the viewer.
+import { valueText } from "./values.js";
 
 // The details are the bulk of a report, and come after the script: the grid can be used while they are being read.
 const PAGE_IS_READ = new Promise((resolve) =>
   document.readyState === "loading" ? addEventListener("DOMContentLoaded", resolve) : resolve(),
 );
+const LONGEST_STRETCH = 25;
 
-const textOf = (value) => value?.json ?? value ?? "";
+export function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** The elements of one kind that `document.py` wrote into a report. */
+export const embedded = (kind) => [...document.querySelectorAll(`script[data-kind=${kind}]`)];
+export const dataIn = (element) => JSON.parse(element.textContent);
 
 function reasonsOf(checks = []) {
   return checks.flatMap((check) => [check.reason, ...reasonsOf(check.children)]);
 }
 
-/** A run that was written into the page. Its details are one line of JSON each, parsed when they are wanted. */
+function searchableText({ inputs, output, expected, raw, metadata, prompt, error, checks }) {
+  const values = [inputs, output, expected, raw, metadata, prompt, error?.message, ...reasonsOf(checks)];
+  const texts = values.filter(Boolean).map((value) => value.json ?? valueText(value));
+  return texts.join("\n").toLowerCase();
+}
+
+/** For each id, its element and its text. It is made in short stretches, between which the page answers the user. */
+async function indexOf(kind) {
+  await PAGE_IS_READ;
+  const index = new Map();
+  let since = -Infinity;
+  for (const element of embedded(kind)) {
+    if (performance.now() - since > LONGEST_STRETCH) since = await pause(0).then(() => performance.now());
+    for (const [id, detail] of dataIn(element)) index.set(id, { element, text: searchableText(detail) });
+  }
+  return index;
+}
+
+/** A run that was written into the page, with its details in the elements of one kind. */
 export class EmbeddedRun {
   #data;
-  #detailsId;
-  #lines;
-  #texts;
+  #index;
 
-  constructor(data, detailsId) {
+  constructor(data, kind) {
     this.#data = data;
-    this.#detailsId = detailsId;
-  }
-
-  async #details() {
-    await PAGE_IS_READ;
-    return (this.#lines ??= document.getElementById(this.#detailsId).textContent.split("\n"));
+    this.#index = indexOf(kind);
   }
 
   overview = async () => this.#data.overview;
   charts = async () => this.#data.charts;
-  rows = async () => ({ rows: this.#data.rows, next: null });
-  detail = async (id) => JSON.parse((await this.#details())[id]);
+  rows = async () => ({ rows: embedded("rows").flatMap(dataIn), next: null });
+  detail = async (id) => new Map(dataIn((await this.#index).get(id).element)).get(id);
 
   async search(text) {
-    this.#texts ??= (await this.#details()).filter(Boolean).map((line) => {
-      const { inputs, output, expected, raw, metadata, prompt = [], error, checks } = JSON.parse(line);
-      const values = [inputs, output, expected, raw, metadata, error?.message, ...reasonsOf(checks)];
-      return [...values, ...prompt.map((message) => message.content)].map(textOf).join("\n").toLowerCase();
-    });
-    return this.#texts.flatMap((each, id) => (each.includes(text) ? [id] : []));
+    const hits = [];
+    (await this.#index).forEach((entry, id) => entry.text.includes(text) && hits.push(id));
+    return hits;
   }
 }
 

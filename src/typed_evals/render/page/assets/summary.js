@@ -2,15 +2,15 @@
 import { html } from "./dom.js";
 import {
   RESULT_STATUSES,
-  STATUSES,
   badge,
   count,
   moment,
   percentRange,
-  plural,
+  hint,
   rateText,
   seconds,
   sign,
+  statusCount,
   tag,
 } from "./format.js";
 
@@ -20,19 +20,21 @@ const VERDICTS = {
   incomplete: ["error", "Incomplete"],
 };
 
+const CHANGES = {
+  better: ["passed", "Better than the baseline"],
+  worse: ["failed", "Worse than the baseline"],
+  inconclusive: ["unchecked", "Inconclusive against the baseline"],
+};
+const MOST_CARDS = 4;
+
 export function verdictBadge(overview) {
   if (overview.running) return html("span", { class: "badge running" }, html("span", { class: "pulse" }), "Running");
   return badge(...VERDICTS[overview.verdict]);
 }
 
-function tally(counts, status) {
-  const word = STATUSES[status].word.toLowerCase();
-  return status === "error" ? plural(counts.error, word) : `${count(counts[status])} ${word}`;
-}
-
 export function statusBar(counts) {
   const present = RESULT_STATUSES.filter((status) => counts[status]);
-  const label = present.map((status) => tally(counts, status)).join(", ");
+  const label = present.map((status) => statusCount(status, counts[status])).join(", ");
   const parts = present.map((status) => html("span", { class: status, style: { "flex-grow": counts[status] } }));
   return html("div", { class: "status-bar", role: "img", "aria-label": label || "No results", title: label }, parts);
 }
@@ -40,34 +42,28 @@ export function statusBar(counts) {
 function variantCard(variant) {
   const kinds = Object.entries(variant.kinds).flatMap(([kind, size]) => (size ? `${count(size)} ${kind}` : []));
   const counts = RESULT_STATUSES.filter((status) => variant[status] || status === "passed").map((status) => {
-    const byKind = status === "failed" && kinds.length > 0 && html("span", { class: "hint" }, `(${kinds.join(", ")})`);
-    return html("li", null, sign(status), tally(variant, status), byKind);
+    const byKind = status === "failed" && kinds.length > 0 && hint(`(${kinds.join(", ")})`);
+    return html("li", null, sign(status), statusCount(status, variant[status]), byKind);
   });
   const isOpen = variant.passed + variant.failed < variant.total;
   const interval = variant.interval ? `95% interval ${percentRange(variant.interval)}` : "nothing graded";
   return html(
     "section",
-    { class: "card variant" },
+    { class: "variant" },
     html("h2", { title: variant.name }, variant.name),
     html(
       "p",
       { class: "rate" },
       html("strong", { title: isOpen && "The rate that the ungraded results could still give" }, rateText(variant)),
-      html("span", { class: "hint" }, interval, isOpen && variant.interval ? " on those graded" : null),
+      hint(interval, isOpen && variant.interval ? " on those graded" : null),
     ),
     statusBar(variant),
     html("ul", { class: "counts" }, counts),
   );
 }
 
-/** A run that nobody named is called after its variants, which their cards already say. */
-function titleOf({ name, dataset, variants }) {
-  return variants.length > 1 && name === variants.map((each) => each.name).join(", ") ? dataset : name;
-}
-
 function factsOf(overview) {
   const facts = [
-    overview.dataset !== titleOf(overview) && overview.dataset,
     moment(overview.startedAt),
     overview.finished && `took ${seconds(overview.duration)}`,
     overview.repeat > 1 && `${overview.repeat} repeats`,
@@ -94,12 +90,15 @@ export function noteList(notes) {
     : null;
 }
 
-export function runSummary(overview) {
+export function runSummary(overview, comparison) {
+  const { title, variants, counts } = overview;
+  const change = comparison && badge(...CHANGES[comparison.verdict]);
+  const layout = variants.length > 1 && variants.length <= MOST_CARDS ? "as-cards" : "as-rows";
   return [
-    html("div", { class: "title" }, html("h1", null, titleOf(overview)), verdictBadge(overview)),
+    html("div", { class: "title" }, html("h1", null, title), change, verdictBadge(overview)),
     html("p", { class: "headline" }, overview.headline),
     factsOf(overview),
     overview.running ? null : noteList(overview.notes),
-    html("div", { class: "variants" }, overview.variants.map(variantCard)),
+    counts.total > 0 && html("div", { class: `variants ${layout}` }, variants.map(variantCard)),
   ];
 }

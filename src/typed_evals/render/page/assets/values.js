@@ -1,4 +1,4 @@
-// Users' values, each either text or `{json: text}`, as `details.py` sends them.
+// Users' values, each text, `{json: text}` or `{chat: messages}`, as `details.py` sends them.
 import { html } from "./dom.js";
 import { count } from "./format.js";
 
@@ -10,6 +10,7 @@ function layOut(json) {
   const pieces = [];
   let depth = 0;
   const newLine = () => `\n${"  ".repeat(Math.max(depth, 0))}`;
+  const breakLine = (escape) => (escape === "\\n" ? `${escape}${newLine()} ` : escape);
   for (const [token] of json.matchAll(JSON_TOKEN)) {
     if (token === "{" || token === "[") {
       depth += 1;
@@ -18,15 +19,17 @@ function layOut(json) {
       depth -= 1;
       pieces.push([newLine() + token]);
     } else if (token === ",") pieces.push([token + newLine()]);
-    else if (token.startsWith('"')) pieces.push(token.endsWith('":') ? [`${token} `, "json-key"] : [token]);
+    else if (token.startsWith('"'))
+      pieces.push(token.endsWith('":') ? [`${token} `, "json-key"] : [token.replace(/\\./gs, breakLine)]);
     else pieces.push([token, "json-literal"]);
   }
   return pieces;
 }
 
-export const isJson = (value) => typeof value !== "string";
+export const isJson = (value) => value.json !== undefined;
 
 export function valueText(value) {
+  if (value.chat) return value.chat.map(({ role, parts }) => `${role}: ${parts.map(valueText).join("\n")}`).join("\n");
   return isJson(value)
     ? layOut(value.json)
         .map(([text]) => text)
@@ -40,7 +43,19 @@ export function inlineValue(value) {
   return html("code", null, isJson(value) ? value.json : JSON.stringify(value));
 }
 
+/** A labelled stack of values: a message of a chat, or a tool's call. */
+export function labelled(label, ...values) {
+  const blocks = values.map((value) => valueBlock(value));
+  return html("div", { class: "message" }, html("span", { class: "role" }, label), html("div", null, blocks));
+}
+
 export function valueBlock(value, longest = LONGEST_SHOWN) {
+  if (value.chat)
+    return html(
+      "div",
+      { class: "chat" },
+      value.chat.map(({ role, parts }) => labelled(role, ...parts)),
+    );
   if (value === "") return html("pre", { class: "value hint" }, "(empty)");
   const whole = isJson(value) ? value.json : value;
   const shown = whole.slice(0, longest);
