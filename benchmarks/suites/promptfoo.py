@@ -15,8 +15,9 @@ from slow_server import slow_server
 
 PEERS = ["promptfoo"]
 
-# promptfoo's quickest way to run: no table, no cache, and nothing written to its database.
-FLAGS = ["eval", "-o", "results.json", "--no-cache", "--no-write", "--no-table", "--no-progress-bar"]
+FLAGS = ["eval", "-o", "results.json", "--no-cache", "--no-table", "--no-progress-bar"]
+# promptfoo's quickest way to run: by default, each tool also keeps the run in its database.
+UNSTORED = ("--no-write",)
 
 PYTHON_CHECK = """
 def get_assert(output, context):
@@ -58,7 +59,7 @@ class Workload:
     config: dict[str, Any]
     files: dict[str, str] = field(default_factory=dict)
     goal: str = ""
-    flags: tuple[str, ...] = ()
+    flags: tuple[str, ...] = UNSTORED
 
 
 def topics(count: int, assertion: dict[str, str], provider: Any = "echo") -> dict[str, Any]:
@@ -126,12 +127,13 @@ def workloads(url: str) -> Iterator[Workload]:
     contains = {"type": "contains", "value": "{{topic}}"}
     yield Workload("3 tests", 3, topics(3, contains), goal="4x")
     yield Workload("10,000 echo tests", 10_000, topics(10_000, contains), goal="20x, in a fifth of the memory")
+    yield Workload("10,000 echo tests, also stored", 10_000, topics(10_000, contains), flags=())
     script = {"type": "python", "value": "file://check.py"}
     yield Workload("200 Python assertions", 200, topics(200, script), {"check.py": PYTHON_CHECK}, goal="25x")
     request = {"url": f"{url}/answer", "method": "POST", "body": {"question": "{{prompt}}"}}
     app = {"id": "http", "config": {**request, "transformResponse": "json.choices[0].message.content"}}
     calls = topics(5000, {"type": "equals", "value": "ok"}, app)
-    yield Workload("5,000 HTTP calls of 50 ms, 256 in flight", 5000, calls, goal="6x", flags=("-j", "256"))
+    yield Workload("5,000 HTTP calls of 50 ms, 256 in flight", 5000, calls, goal="6x", flags=(*UNSTORED, "-j", "256"))
     yield tickets(2000)
     yield orders(2000)
 
