@@ -164,6 +164,19 @@ def test_the_last_reply_does_not_hide_earlier_calls(server):
     ]
 
 
+@pytest.mark.parametrize("shape", ["openai chat", "openai responses", "anthropic", "gemini", "bedrock"])
+def test_messages_may_be_recorded_one_at_a_time(shape):
+    messages = [each for each in SHAPES[shape] if each.get("type") != "reasoning"]
+    assert seen(lambda _: [record_transcript(each) for each in messages]) == EXPECTED
+
+
+def test_only_pydantic_ais_output_tool_is_left_out():
+    names = ["final_result", "final_result_Answer", "final_results"]
+    parts = [{"part_kind": "tool-call", "tool_name": name, "args": {}} for name in names]
+    as_bytes = json.dumps([{"kind": "response", "parts": parts}]).encode()
+    assert seen(lambda _: as_bytes) == [("final_results", {}, False)]
+
+
 def test_recordings_add_up_and_survive_the_store():
     def task(_):
         record_transcript(SHAPES["anthropic"][:3])

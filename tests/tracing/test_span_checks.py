@@ -3,17 +3,20 @@ import contextlib
 import threading
 
 import pytest
+from support.model_server import Reply
 
 from typed_evals import Case, Dataset
 from typed_evals.evaluators import (
     ArgumentCorrectness,
     HasMatchingSpan,
     MaxErrorSpans,
+    MaxModelRequests,
     MaxToolCalls,
     SpanCount,
     SpanDuration,
     StepCount,
     ToolCorrectness,
+    ToolPermission,
 )
 
 
@@ -72,6 +75,30 @@ def test_what_was_not_observed_is_an_error(span, agent):
     assert status(SpanDuration(1, pattern="absent"), agent) == "error"
     assert status(MaxToolCalls(0), only_http) == "error"
     assert status(MaxToolCalls(0, source="spans"), only_http) == "passed"
+    assert status(StepCount(max_count=0, types=["tool"]), only_http) == "error"
+    assert status(StepCount(max_count=0, types=["tool"]), lambda _: only_http(_) and {"tool_calls": ["a"]}) == "failed"
+
+
+def test_spans_that_miss_a_call_which_model_saw_are_not_the_whole_trace(server, agent):
+    server.respond = lambda _: Reply(tool_calls=[("delete", {})])
+
+    def task(inputs):
+        server.model().complete_sync("Go on.")
+        return agent(inputs)
+
+    statuses = [status(ToolPermission(["lookup"], source=source), task) for source in (None, "spans", "model")]
+    assert statuses == ["error", "passed", "failed"]
+
+
+def test_a_request_that_two_layers_trace_counts_once(span):
+    chat = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "m", "gen_ai.usage.input_tokens": 5}
+
+    def task(_):
+        with span("the framework's", chat), span("the SDK's", chat):
+            return "done"
+
+    (result,) = Dataset(cases=[Case(inputs=1)], evaluators=[MaxModelRequests(1)]).evaluate_sync(task).cases
+    assert (result.status, result.metrics) == ("passed", {"requests": 1, "input_tokens": 5})
 
 
 def test_an_agents_claim_does_not_overrule_its_spans(span):

@@ -58,7 +58,9 @@ class SpanNode:
 
     @property
     def is_foreign_model_call(self) -> bool:
-        """Whether it is a call of a model that did not go through `Model`."""
+        """Whether it is a call of a model that did not go through `Model`, and not a second layer's view of one."""
+        if self.parent is not None and self.parent.attributes.get("gen_ai.operation.name") == "chat":
+            return False
         return "gen_ai.request.model" in self.attributes and self.scope != MODEL_SCOPE
 
     @property

@@ -10,7 +10,8 @@ from typed_evals.core.records import Mismatch
 from typed_evals.core.result import Result, result_of
 from typed_evals.core.values import preview
 from typed_evals.evaluators.agents.arguments import arguments_of
-from typed_evals.evaluators.agents.trajectory import ToolCheck, listed
+from typed_evals.evaluators.agents.patterns import listed
+from typed_evals.evaluators.agents.trajectory import ToolCheck
 from typed_evals.evaluators.json_schemas import schema_mismatches, schema_text
 from typed_evals.evaluators.outputs import Context, scored, texts, wrong_format
 

@@ -14,7 +14,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 
-from typed_evals.core.span_tree import SpanNode
+from typed_evals.core.span_tree import SpanTree
 from typed_evals.core.values import to_json_data
 
 
@@ -103,7 +103,7 @@ def span_data(span: ReadableSpan) -> dict[str, Any]:
 def usage_metrics(spans: Iterable[dict[str, Any]]) -> dict[str, float]:
     """Requests, tokens and cost of the model calls that did not go through `Model`, under pydantic-evals' names."""
     totals: Counter[str] = Counter()
-    for span in (SpanNode(**data) for data in spans):
+    for span in SpanTree(spans):
         totals["requests"] += span.is_foreign_chat
         for key, value in span.attributes.items() if span.is_foreign_model_call else ():
             if type(value) in (int, float) and (key.startswith("gen_ai.usage.") or key == "operation.cost"):

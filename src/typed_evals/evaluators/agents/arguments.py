@@ -12,7 +12,8 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Mismatch
 from typed_evals.core.result import Result, describe_mismatches
 from typed_evals.core.values import shallow
-from typed_evals.evaluators.agents.trajectory import Context, ToolCheck, fits, listed, require_names
+from typed_evals.evaluators.agents.patterns import fits, listed, require_names
+from typed_evals.evaluators.agents.trajectory import Context, ToolCheck
 from typed_evals.evaluators.agents.transcripts import ToolUse
 from typed_evals.evaluators.outputs import require_choice
 

@@ -7,17 +7,8 @@ from typing import Literal, get_args
 
 from typed_evals.core.result import Result
 from typed_evals.core.span_tree import MODEL_SCOPE, SpanNode, SpanTree
-from typed_evals.evaluators.agents.spans import SpanCheck
-from typed_evals.evaluators.agents.trajectory import (
-    Context,
-    attribute,
-    count_within,
-    fits,
-    require_names,
-    require_range,
-    tool_calls_of,
-    tool_use_of,
-)
+from typed_evals.evaluators.agents.patterns import count_within, fits, require_names, require_range
+from typed_evals.evaluators.agents.trajectory import Context, ToolCheck, attribute, tool_use_of
 from typed_evals.evaluators.agents.transcripts import ToolUse
 from typed_evals.evaluators.outputs import require_choice
 
@@ -30,10 +21,11 @@ _SEARCH_WORD = re.compile(r"(?:^|[\s._:/-])(?:search|find|lookup|retrieve|retrie
 
 
 @dataclass(frozen=True)
-class StepCount(SpanCheck):
+class StepCount(ToolCheck):
     """The number of steps of these types that fit `pattern` is within the bounds.
 
-    Each span is a step. A task that made no spans of its own has a step for each tool call.
+    Each span is a step. Tool calls come from the other sources if there are no spans, or tools are
+    counted and no span is one.
     """
 
     min_count: int | None = None
@@ -42,14 +34,17 @@ class StepCount(SpanCheck):
     pattern: str = "*"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_range(self.min_count, self.max_count)
         require_names("types", self.types)
         for step_type in self.types:
             require_choice("types", step_type, get_args(StepType))
 
     def evaluate(self, ctx: Context) -> Result:
-        steps = [_span_step(span) for span in SpanTree(ctx.spans or ()) if span.scope != MODEL_SCOPE]
-        steps = steps or [_tool_step(call) for call in tool_calls_of(ctx)]
+        spans = [span for span in SpanTree(ctx.spans or ()) if span.scope != MODEL_SCOPE]
+        steps = list(map(_span_step, spans))
+        if not spans or ("tool" in self.types and not any(map(tool_use_of, spans))):
+            steps += map(_tool_step, self.calls(ctx, include_failed=True))
         count = sum((not self.types or kind in self.types) and fits(self.pattern, *names) for kind, names in steps)
         passed, wanted = count_within(count, self.min_count, self.max_count)
         return Result(passed, reason=f"steps: {count}, {wanted}")

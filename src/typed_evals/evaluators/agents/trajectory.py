@@ -1,17 +1,14 @@
 """Finds what an agent did: in its spans, in a transcript, or in the replies that it got through `Model`."""
 
-import functools
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import EvaluatorError, SetupError
+from typed_evals.core.errors import EvaluatorError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.span_tree import SpanNode, SpanTree
-from typed_evals.core.values import clip
 from typed_evals.evaluators.agents.transcripts import (
     ToolUse,
     Transcript,
@@ -76,6 +73,11 @@ def transcript_of(ctx: Context) -> Transcript | None:
 def _from_spans(ctx: Context, trusted: bool) -> list[ToolUse] | None:
     tree = SpanTree(ctx.spans or ())
     calls = [call for span in tree if (call := tool_use_of(span))]
+    if calls and not trusted and (unseen := {call.name for call in ctx.tool_calls} - {call.name for call in calls}):
+        raise EvaluatorError(
+            f"A reply through `Model` called {', '.join(sorted(unseen))}, which no span shows, so the trace is not "
+            'whole. Instrument every tool, or pass `source="spans"` or `source="model"`.'
+        )
     # Spans of HTTP requests alone say nothing: the agent that made them may not be instrumented.
     return calls if calls or tree.any(is_agent_run) or (trusted and len(tree)) else None
 
@@ -146,46 +148,3 @@ class ToolCheck(Evaluator[object, object, object]):
 
     def calls(self, ctx: Context, include_failed: bool) -> list[ToolUse]:
         return [call for call in tool_calls_of(ctx, self.source) if include_failed or not call.failed]
-
-
-@functools.lru_cache(maxsize=1024)
-def _wildcards(pattern: str) -> re.Pattern[str]:
-    first, *rest = (re.escape(part).replace(r"\?", ".") for part in pattern.split("*"))
-    # Atomic groups take each part where it first fits, so that many stars cannot make matching slow.
-    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
-    return re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.IGNORECASE | re.DOTALL)
-
-
-def fits(pattern: str, *names: str | None) -> bool:
-    """Whether any name matches, in either case. `*` stands for any text and `?` for one character."""
-    return any(name is not None and _wildcards(pattern).fullmatch(name) for name in names)
-
-
-def listed(names: Sequence[str]) -> str:
-    return clip(", ".join(names), 300) or "none"
-
-
-def require_names(what: str, value: object) -> None:
-    if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
-        raise SetupError(f'`{what}` must be a list of names, such as ["search"], not {value!r}.')
-
-
-def require_count(what: str, value: object, *, minimum: int = 0) -> None:
-    if type(value) is not int or value < minimum:
-        raise SetupError(f"`{what}` must be a whole number of at least {minimum}, not {value!r}.")
-
-
-def require_range(least: int | None, most: int | None) -> None:
-    if least is None and most is None:
-        raise SetupError("Give a minimum or a maximum: without one, every count would pass.")
-    for what, bound in (("minimum", least), ("maximum", most)):
-        if bound is not None:
-            require_count(what, bound)
-    if least is not None and most is not None and least > most:
-        raise SetupError(f"No count can be at least {least} and at most {most}. Lower the minimum.")
-
-
-def count_within(count: int, least: int | None, most: int | None) -> tuple[bool, str]:
-    """Whether a count is in range, and that range in words."""
-    bounds = [f"{words} {bound}" for words, bound in (("at least", least), ("at most", most)) if bound is not None]
-    return (least or 0) <= count and (most is None or count <= most), f"expected {' and '.join(bounds)}"

@@ -1,8 +1,9 @@
 """Reads tool calls from a transcript, in the shapes that the vendors' SDKs and the agent frameworks use."""
 
+import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeGuard
 
 from msgspec import Struct
 
@@ -28,6 +29,8 @@ _CALL_TYPES = {
     *("tool-call", "builtin-tool-call", "tool_call"),  # Pydantic AI, Vercel, OpenTelemetry
 }
 _RESULT_TYPES = ("_call_output", "tool_result", "tool-result", "tool-return", "retry-prompt", "tool_call_response")
+_OUTPUT_TOOL = re.compile("final_result(_.+)?")
+"""Pydantic AI has the model deliver a typed answer by calling a tool that does not exist."""
 _MODEL_ROLES = ("assistant", "model", "ai", "response")
 _ROLES = (*_MODEL_ROLES, "user", "human", "system", "developer", "tool", "function", "request")
 
@@ -57,33 +60,40 @@ def record_transcript(transcript: Any) -> None:
     """
     if (recorder := current_recorder.get()) is None:
         return
-    read = Transcript([]) if shallow(transcript) == [] else read_transcript(transcript)
+    if not _is_recorded(kept := recorder.attributes.get(RECORDED)):
+        kept = {"tool_calls": [], "model_requests": 0}
+    read = Transcript([]) if shallow(transcript) == [] else read_transcript(transcript, kept["tool_calls"])
     if read is None:
         raise TypeError(f"record_transcript needs messages or tool calls, not {preview(transcript)}.")
-    before = recorded_transcript(recorder.attributes) or Transcript([], 0)
-    counts = (before.model_requests, read.model_requests)
-    calls = [
+    kept["tool_calls"] += (
         {key: to_json_data(value) for key, value in shallow(call).items() if value is not MISSING}
-        for call in (*before.calls, *read.calls)
-    ]
-    requests = None if None in counts else sum(filter(None, counts))
-    recorder.attributes[RECORDED] = {"tool_calls": calls, "model_requests": requests}
+        for call in read.calls
+    )
+    counts = (kept["model_requests"], read.model_requests)
+    kept["model_requests"] = None if None in counts else sum(filter(None, counts))
+    recorder.attributes[RECORDED] = kept
+
+
+def _is_recorded(attribute: Any) -> TypeGuard[dict[str, Any]]:
+    return isinstance(attribute, dict) and attribute.keys() == {"tool_calls", "model_requests"}
 
 
 def recorded_transcript(attributes: dict[str, Any]) -> Transcript | None:
-    kept = attributes.get(RECORDED)
-    if isinstance(kept, dict) and kept.keys() == {"tool_calls", "model_requests"}:
+    if _is_recorded(kept := attributes.get(RECORDED)):
         return Transcript([ToolUse(**call) for call in kept["tool_calls"]], kept["model_requests"])
     return read_transcript(kept)
 
 
-def read_transcript(value: Any) -> Transcript | None:
-    """`None` if the value is no transcript. Raises `EvaluatorError` if it holds a call that cannot be read."""
+def read_transcript(value: Any, earlier: Sequence[dict[str, Any]] = ()) -> Transcript | None:
+    """`None` if the value is no transcript. Raises `EvaluatorError` if it holds a call that cannot be read.
+
+    A result whose call is among the `earlier` recorded ones is written there.
+    """
     if callable(new_messages := getattr(value, "new_messages", None)):  # The result of a Pydantic AI run.
         value = new_messages()
-    elif isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+    elif isinstance(value, str | bytes) and value.lstrip()[:1] in ("[", "{", b"[", b"{"):
         value = parse_arguments(value)
-    reader = _Reader()
+    reader = _Reader(earlier)
     return Transcript(reader.finish(), reader.turns if reader.saw_messages else None) if reader.read(value) else None
 
 
@@ -91,7 +101,7 @@ def parse_arguments(arguments: Any) -> Any:
     if arguments is None or arguments == "":
         return {}
     try:
-        return parse_json(arguments) if isinstance(arguments, str) else arguments
+        return parse_json(arguments) if isinstance(arguments, str | bytes) else arguments
     except FormatError:
         return arguments
 
@@ -132,7 +142,8 @@ def _is_bare_call(fields: dict[str, Any]) -> bool:
 class _Reader:
     """Each method returns whether it recognised what it was given."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: Sequence[dict[str, Any]]) -> None:
+        self._earlier = earlier
         self.calls: list[ToolUse] = []
         self.turns = 0
         self.saw_messages = False
@@ -219,8 +230,7 @@ class _Reader:
             call.arguments = parse_arguments(_first(fields, _ARGUMENT_KEYS))
         if (result := _first(fields, ("result", "output"))) is not None:
             call.result = result
-        # Pydantic AI has the model deliver a typed answer by calling a tool that does not exist.
-        if _kind(fields) == "tool-call" and "part_kind" in fields and name.startswith("final_result"):
+        if _kind(fields) == "tool-call" and "part_kind" in fields and _OUTPUT_TOOL.fullmatch(name):
             self._not_tools.add(id(call))
         self.calls.append(call)
         self._unanswered[str(call.id or name)].append(call)
@@ -232,11 +242,18 @@ class _Reader:
             call.result, call.failed = _first(fields, _RESULT_KEYS), _has_failed(fields)
             if fields.get("outcome") == "skipped" or call.result == "Final result processed.":
                 self._not_tools.add(id(call))
+        elif call_data := self._earlier_call(fields):
+            call_data.update(result=to_json_data(_first(fields, _RESULT_KEYS)), failed=_has_failed(fields))
         elif not self.calls and _kind(fields) != "retry-prompt":
             raise EvaluatorError(
                 f"The transcript holds a tool's result, but no call that could be read: {preview(fields)}. "
                 'List the calls as `tool_calls`, each with "name" and "arguments".'
             )
+
+    def _earlier_call(self, result: dict[str, Any]) -> dict[str, Any] | None:
+        keys = (_first(result, _ID_KEYS), _name(result))
+        unanswered = (call for call in reversed(self._earlier) if "result" not in call)
+        return next((call for call in unanswered if (call["id"] or call["name"]) in keys), None)
 
 
 def _messages_inside(fields: dict[str, Any]) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from typed_evals import evaluators
 from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
-from typed_evals.evaluators.agents.trajectory import count_within, fits, listed, require_range
+from typed_evals.evaluators.agents.patterns import count_within, fits, listed, require_range
 from typed_evals.evaluators.agents.transcripts import RECORDED, ToolUse, read_transcript
 from typed_evals.evaluators.json_format import find_json, read_json
 from typed_evals.promptfoo.assertions.kind import AnyEvaluator, Assertion, Context, Kind

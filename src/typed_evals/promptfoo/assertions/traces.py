@@ -99,7 +99,8 @@ def _tool_arguments(assertion: Assertion) -> AnyEvaluator:
 def _step_count(assertion: Assertion) -> AnyEvaluator:
     settings = assertion.settings(*_MATCHER, "min", "max")
     pattern = settings.get("pattern") or settings.get("name") or "*"
-    return StepCount(settings.get("min"), settings.get("max"), _listed(settings.get("type", [])), str(pattern))
+    types = _listed(settings.get("type", []))
+    return StepCount(settings.get("min"), settings.get("max"), types, str(pattern), source="any")
 
 
 def _goal_success(assertion: Assertion) -> AnyEvaluator:
