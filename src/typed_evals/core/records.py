@@ -81,6 +81,8 @@ class ModelCall(Record, frozen=True):
     failed: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
     reasoning: str | None = None
+    had_tools: bool = False
+    """Whether the request offered the model any."""
 
 
 def spend_of(calls: Iterable[ModelCall]) -> Usage:

@@ -9,7 +9,7 @@ from typed_evals.core.codec import read_result
 from typed_evals.core.records import CaseResult
 from typed_evals.store.database import Database, id_range
 
-_PAGE = 256
+_PAGE, _PAGE_BYTES = 256, 4_000_000
 
 
 class StoredResults(Sequence[CaseResult]):
@@ -37,14 +37,17 @@ class StoredResults(Sequence[CaseResult]):
     def __getitem__(self, index: slice) -> list[CaseResult]: ...
     def __getitem__(self, index: int | slice) -> CaseResult | list[CaseResult]:
         if isinstance(index, slice):
-            return [self._read([each])[0] for each in self._ids[index]]
-        return self._read([self._ids[index]])[0]
+            return [self[each] for each in range(len(self))[index]]
+        return read_result(self._records([self._ids[index]])[0])
 
     def __iter__(self) -> Iterator[CaseResult]:
-        for start in range(0, len(self), _PAGE):
-            yield from self._read(self._ids[start : start + _PAGE])
+        start, count = 0, 8
+        while start < len(self):
+            records = self._records(self._ids[start : start + count])
+            yield from map(read_result, records)
+            start, count = start + count, min(_PAGE_BYTES * count // (sum(map(len, records)) + 1) + 1, _PAGE)
 
-    def _read(self, ascending: Sequence[int]) -> list[CaseResult]:
+    def _records(self, ascending: Sequence[int]) -> list[bytes]:
         asked = "SELECT id, CAST(record AS BLOB) FROM results WHERE id BETWEEN ? AND ?"
         records = dict(self._database.query(asked, (ascending[0], ascending[-1])))
-        return [read_result(records[each]) for each in ascending if each in records]
+        return [records[each] for each in ascending if each in records]
