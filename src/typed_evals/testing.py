@@ -98,8 +98,11 @@ def _prepare(output: Any, given: tuple[Any, ...], options: OutputOptions) -> tup
     plan = Plan("assertions", [case], {"assert_output": hand_over}, evaluators, parse=options.get("parse"))
     settings: RunOptions = {"store": False, "progress": False, "max_concurrency": 1, "task_timeout": None}
     settings["judge"], settings["cache"] = options.get("judge"), options.get("cache")
-    # Inside a task the assertion is a part of that task's case, and no case of its own.
-    host = hosts[-1]() if hosts and current_recorder.get() is None else None
+    if outer := current_recorder.get():
+        # Inside a task the assertion is a part of that task's case, and no case of its own.
+        settings["judge"] = settings["judge"] or outer.scope.judge
+        return plan, settings, None
+    host = hosts[-1]() if hosts else None
     if host is not None:
         host.adopt(plan, settings, options.get("name"))
     return plan, settings, host

@@ -59,6 +59,16 @@ def test_a_baseline_allows_old_failures_and_catches_new_ones(suite, baseline, wr
     assert ("Gate failed" if code else "Gate passed") in run.out
 
 
+def test_the_latest_baseline_is_the_last_whole_session(suite):
+    suite.write(answering("a", more="def test_own_run(): letters('z').evaluate_sync(str.upper)"))
+    suite.run()
+    suite.run("-x", "--evals-concurrency=1")
+    suite.write(answering("aj"))
+    run = suite.run("--evals-baseline=latest", "--evals-strict")
+    assert run.code == 1
+    assert "test_app[j]" in run.out.partition("Gate failed")[2].partition("short test summary")[0]
+
+
 @pytest.mark.parametrize(
     "argument",
     [

@@ -227,3 +227,25 @@ def test_one_budget_covers_every_case_of_a_test(suite, server, monkeypatch, fixt
     assert sorted(suite.run().outcomes.values()) == ["error"] * 3 + ["passed"] * 2
     assert len(server.requests) == 2
     assert suite.report.summary.not_run == 3
+
+
+def test_xfail_can_expect_a_wrong_answer_without_hiding_an_outage(suite):
+    suite.write("""
+        @pytest.mark.xfail(raises=AssertionError)
+        @pytest.mark.eval(letters("ab"))
+        def test_app(text):
+            if text == "b":
+                raise ProviderError("503")
+            return "nope"
+    """)
+    assert list(suite.run().outcomes.values()) == ["skipped", "error"]
+
+
+def test_an_assertion_inside_a_task_has_the_markers_judge(suite):
+    suite.write("""
+        @pytest.mark.eval(letters("a"), judge=lambda _: '{"reason": "rude", "pass": false}')
+        def test_app(text):
+            assert_output(text, LLMJudge(rubric="It is polite."))
+            return text.upper()
+    """)
+    assert list(suite.run().outcomes.values()) == ["failed"]

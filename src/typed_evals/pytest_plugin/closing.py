@@ -9,12 +9,12 @@ import pytest
 from typed_evals.core.errors import SetupError
 from typed_evals.core.records import RunInfo
 from typed_evals.gate import require_pass_rate
-from typed_evals.pytest_plugin.ledger import Entry, Gates, report_of
+from typed_evals.pytest_plugin.ledger import VARIANT, Entry, Gates, report_of
 from typed_evals.pytest_plugin.storing import LiveStore
 from typed_evals.render.terminal import plain, report_lines
 from typed_evals.report import EvaluationReport, as_report
 from typed_evals.running import record_run
-from typed_evals.store.runs import store_folder
+from typed_evals.store.runs import RunStore, store_folder
 
 
 class Closing:
@@ -38,7 +38,15 @@ class Closing:
     def _read_baseline(self, config: pytest.Config) -> EvaluationReport | None:
         if (wanted := config.option.evals_baseline) is None:
             return None
-        return as_report(wanted, self._folder / store_folder(config.option.evals_store))
+        folder = self._folder / store_folder(config.option.evals_store)
+        return as_report(self._last_session(folder) if wanted == "latest" else wanted, folder)
+
+    def _last_session(self, folder: Path) -> str:
+        """The store also holds sessions that were stopped, and runs that tests or scripts made by themselves."""
+        for run in RunStore(folder).runs():
+            if run.finished and run.variants == (VARIANT,):
+                return run.run_id
+        raise SetupError(f"There is no finished pytest session in {folder} to be the baseline. Run one without it.")
 
     def close(self, session: pytest.Session, info: RunInfo, entries: list[Entry]) -> None:
         entries = sorted(entries, key=lambda entry: entry.position)

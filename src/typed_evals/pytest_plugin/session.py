@@ -29,6 +29,14 @@ from typed_evals.pytest_plugin.storing import LiveStore
 from typed_evals.store.runs import store_folder
 from typed_evals.testing import explain
 
+_NO_VERDICT = "\n\nThe dataset's evaluators grade what the test returns. An `assert` can only fail a case."
+
+
+class WrongAnswer(pytest.fail.Exception, AssertionError):  # type: ignore[misc,name-defined,unused-ignore]
+    """Shown with no traceback, and accepted by `xfail(raises=AssertionError)`."""
+
+    __module__ = "builtins"  # As pytest's own, so that its summary has room for the reason.
+
 
 class EvalSession:
     def __init__(self, config: pytest.Config, run_id: str, started: float) -> None:
@@ -106,7 +114,8 @@ class EvalSession:
         results = self._crashed(entry, outcome) if isinstance(outcome, SetupError) else outcome or self._unrun(entry)
         self._record(entry, results)
         if statuses := {result.status for result in results} - {"passed"}:
-            failure = pytest.fail.Exception(explain(results), pytrace=False)
+            message = explain(results) + (_NO_VERDICT if statuses == {"unchecked"} else "")
+            failure = (WrongAnswer if "failed" in statuses else pytest.fail.Exception)(message, pytrace=False)
             self._raised[id(failure)] = (failure, "failed" if "failed" in statuses else "error")
             raise failure
 
