@@ -22,9 +22,7 @@ variants = {
     "silence means no": example["silence_means_no"],
     "answers in digits": answers_in_digits,
 }
-report = example["dataset"].evaluate_sync(
-    variants, name="May this role edit?", parse=strict_json(example["Access"]), store=False
-)
+report = example["dataset"].evaluate_sync(variants, parse=strict_json(example["Access"]), store=False)
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     path = Path(folder, "report.html")
     report.export(path)

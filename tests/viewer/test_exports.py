@@ -55,7 +55,7 @@ def test_a_spreadsheet_has_a_row_for_each_result(report, name, delimiter):
 def test_a_formula_stays_text_and_a_number_stays_a_number():
     formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "  =1", "\t1", "\n=1", "＝1", "- a list item"]
     assert [row["output"] for row in rows_of(echoing(formulas))] == ["'" + text for text in formulas]
-    harmless = [-5, "-5", "+1.5e3", "a=b", 'say "hi",\nthen go']
+    harmless = [-5, "-5", "+1.5e3", "a=b", 'say "hi",\nthen go', "two\r\nlines"]
     assert [row["output"] for row in rows_of(echoing(harmless))] == list(map(str, harmless))
 
 
@@ -132,6 +132,25 @@ def test_markdown_says_how_a_run_stands_against_its_baseline():
     assert "Regressed (2)" in text
     assert text.startswith("## capitals / bad\n")
     assert "by its default rules" in exported(capitals().evaluate_sync(good, baseline=baseline), "out.md")
+
+
+def test_scores_and_labels_show_in_markdown_and_text():
+    def rated(ctx):
+        return {"length": len(ctx.output) / 4, "tone": "dry"}
+
+    report = Dataset(cases=[Case(inputs=1), Case(inputs=123)], evaluators=[rated]).evaluate_sync(str)
+    text = exported(report, "out.md")
+    assert "| length | str | 0.5 |" in text
+    assert "| Case | Status | Inputs | Output | Scores | Reason |" in text
+    assert "length 0.75, tone: dry" in text
+    assert "scores    length 0.25, tone: dry" in exported(report, "out.txt")
+
+
+def test_a_run_that_was_decided_early_is_not_called_incomplete():
+    dataset = Dataset(cases=[Case(inputs=n, expected_output=n) for n in range(60)], evaluators=[EqualsExpected()])
+    report = dataset.evaluate_sync(int, baseline=dataset.evaluate_sync(str), stop_when_decided=True)
+    assert report.summary.not_run
+    assert '"verdict":"decided"' in exported(report, "out.html")
 
 
 def test_markdown_says_how_many_results_it_leaves_out():

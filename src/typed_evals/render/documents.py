@@ -1,13 +1,14 @@
 """A run as a short document, for Markdown and notebooks, and in full as plain text."""
 
 import heapq
+import math
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
-from typed_evals.gate import check_gate
-from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown
+from typed_evals.gate import GateResult, check_gate
+from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown, limited_table
 from typed_evals.render.comparison import comparison_blocks
 from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
@@ -38,8 +39,26 @@ def summary_blocks(info: RunInfo, totals: Totals) -> Iterator[Block]:
         interval = percent_range(summary.interval) if summary.graded else "–"
         rows.append((variant, *(f"{count:,}" for count in counts), rate_text(summary), interval))
     yield Table(("Variant", "Passed", "Failed", "Errors", "Unchecked", "Not run", "Pass rate", "95% interval"), rows)
+    yield from _score_blocks(totals)
     for analysis in info.analyses:
         yield from _analysis_blocks(analysis)
+
+
+def _score_blocks(totals: Totals) -> Iterator[Block]:
+    """A score that only repeats the pass rate is left out."""
+    rows = [
+        (name, variant, f"{mean.value:.3g}", "{:.3g} to {:.3g}".format(*mean.interval))
+        for variant, summary in totals.variants.items()
+        for name, mean in summary.scores.items()
+        if summary.pass_rate is None or not math.isclose(mean.value, summary.pass_rate)
+    ]
+    yield from limited_table(("Score", "Variant", "Mean", "95% interval"), sorted(rows), len(rows))
+
+
+def gate_blocks(gate: GateResult) -> Iterator[Block]:
+    yield Paragraph(default_gate_text(gate))
+    if gate.comparison is not None:
+        yield from comparison_blocks(gate.comparison)
 
 
 def _analysis_blocks(analysis: Analysis) -> Iterator[Block]:
@@ -58,17 +77,41 @@ def _analysis_blocks(analysis: Analysis) -> Iterator[Block]:
 
 
 def result_blocks(info: RunInfo, cases: Sequence[CaseResult], most: int) -> Iterator[Block]:
-    """Failures first and passes last, each in dataset order."""
-    rows = []
-    for result in heapq.nsmallest(most, cases, key=lambda result: _URGENCY[result.status]):
-        status = STATUS_WORDS[result.status] + (f" ({result.kind})" if result.kind else "")
-        values = result.inputs, result.output, result.expected_output
-        rows.append((title_of(result, info), result.variant, status, *values, reason_of(result)))
+    """Failures first and passes last, each in dataset order. A column that is empty throughout is left out."""
+    listed = heapq.nsmallest(most, cases, key=lambda result: _URGENCY[result.status])
+    rows = [_cells(result, info) for result in listed]
     if rows:
-        yield Heading("Results")
-        yield Table(("Case", "Variant", "Status", "Inputs", "Output", "Expected", "Reason"), rows)
+        headings = [name for name in rows[0] if any(row[name] is not MISSING for row in rows)]
+        yield from (Heading("Results"), Table(headings, [[row[name] for name in headings] for row in rows]))
     if len(cases) > most:
         yield Paragraph(f"And {len(cases) - most:,} more. An export to .html or .csv has them all.")
+
+
+def _cells(result: CaseResult, info: RunInfo) -> dict[str, object]:
+    return {
+        "Case": title_of(result, info),
+        "Variant": result.variant if len(info.variants) > 1 else MISSING,
+        "Status": STATUS_WORDS[result.status] + (f" ({result.kind})" if result.kind else ""),
+        **_contents(result),
+    }
+
+
+def _contents(result: CaseResult) -> dict[str, object]:
+    return {
+        "Inputs": result.inputs,
+        "Output": result.output,
+        "Expected": result.expected_output,
+        "Scores": ", ".join(_scores_and_labels(result)) or MISSING,
+        "Reason": reason_of(result) or MISSING,
+    }
+
+
+def _scores_and_labels(result: CaseResult) -> Iterator[str]:
+    for check in result.checks:
+        if check.score is not None and (check.status == "unchecked" or check.score not in (0, 1)):
+            yield f"{check.name} {check.score:.3g}"
+        if check.label is not None:
+            yield f"{check.name}: {check.label}"
 
 
 def write_markdown(
@@ -77,9 +120,7 @@ def write_markdown(
     totals = Totals(info, cases)
     blocks = [Heading(run_title(info), 2), Paragraph(headline(totals.overall)), *summary_blocks(info, totals)]
     if baseline is not None:
-        gate = check_gate(RunRecords(info, cases), RunRecords(*baseline))
-        assert gate.comparison is not None
-        blocks += [Paragraph(default_gate_text(gate)), *comparison_blocks(gate.comparison)]
+        blocks += gate_blocks(check_gate(RunRecords(info, cases), RunRecords(*baseline)))
     stream.write(as_markdown([*blocks, *result_blocks(info, cases, MOST_ROWS)]))
 
 
@@ -91,13 +132,7 @@ def write_text(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> No
     stream.writelines(clean.line(line) + "\n" for line in lines)
     for result in cases:
         stream.write(f"\n{STATUS_WORDS[result.status]}  {clean.line(f'{title_of(result, info)} [{result.variant}]')}\n")
-        values = {
-            "inputs": result.inputs,
-            "output": result.output,
-            "expected": result.expected_output,
-            "reason": reason_of(result) or MISSING,
-        }
-        for label, value in values.items():
+        for label, value in _contents(result).items():
             if value is not MISSING:
                 indented = clean.plain(value).replace("\n", "\n" + " " * 12)
-                stream.write(f"  {label:<10}{indented}\n")
+                stream.write(f"  {label.lower():<10}{indented}\n")

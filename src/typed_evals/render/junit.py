@@ -3,9 +3,8 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from tempfile import SpooledTemporaryFile
-from typing import TextIO
+from typing import IO, TextIO
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, RunInfo
@@ -18,8 +17,6 @@ from typed_evals.stats.summary import Summary
 _LONGEST_MESSAGE = 500
 # XML parsers refuse a text node of more than ten million bytes.
 _LONGEST_VALUE = 100_000
-
-_spool = partial(SpooledTemporaryFile, 2**20, "w+", encoding="utf-8", newline="")
 
 
 def write_junit(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> None:
@@ -48,6 +45,10 @@ def write_junit(info: RunInfo, cases: Sequence[CaseResult], stream: TextIO) -> N
     if unfinished:
         stream.write(_unfinished(totals.missing))
     stream.write("</testsuites>\n")
+
+
+def _spool() -> IO[str]:
+    return SpooledTemporaryFile(2**20, "w+", encoding="utf-8", newline="")
 
 
 def _counts(summary: Summary, written: int, *, unfinished: bool = False) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.render.blocks import Block, Heading, Paragraph, Table, limited_table
 from typed_evals.render.comparison import comparison_blocks
-from typed_evals.render.documents import result_blocks, summary_blocks
+from typed_evals.render.documents import gate_blocks, result_blocks, summary_blocks
 from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
@@ -18,6 +18,7 @@ from typed_evals.stats.summary import Summary
 if TYPE_CHECKING:
     from typed_evals.comparison import Comparison
     from typed_evals.controls import ControlsResult
+    from typed_evals.gate import GateResult
 
 _MOST_ROWS = 25
 _LONGEST_CELL, _LONGEST_PARAGRAPH = 120, 2000
@@ -26,10 +27,14 @@ _TONES = {"passed": _GREEN, "better": _GREEN, "failed": _RED, "worse": _RED, "in
 _CELL = "text-align:left;vertical-align:top;padding:4px 12px 4px 4px;max-width:28em;overflow-wrap:break-word"
 
 
-def report_html(info: RunInfo, cases: Sequence[CaseResult]) -> str:
+def report_html(info: RunInfo, cases: Sequence[CaseResult], gate: GateResult | None = None) -> str:
     totals = Totals(info, cases)
     top: list[Block] = [Heading(run_title(info)), Paragraph(headline(totals.overall))]
-    rest = [*summary_blocks(info, totals), *result_blocks(info, cases, _MOST_ROWS)]
+    rest = [
+        *summary_blocks(info, totals),
+        *(gate_blocks(gate) if gate is not None else ()),
+        *result_blocks(info, cases, _MOST_ROWS),
+    ]
     return _panel(verdict_of(info, totals.overall), _html(top) + _bar(totals.overall) + _html(rest))
 
 

@@ -19,7 +19,12 @@ def write_spreadsheet(cases: Sequence[CaseResult], stream: TextIO, delimiter: st
     def cell(value: Any, kind: type) -> Any:
         if kind is float or kind is int or (value is None and kind is not object):
             return value
-        text = clean.plain(value)
+        # `plain` would make a Windows line end a bare line feed.
+        text = (
+            "\r\n".join(map(clean.plain, value.split("\r\n")))
+            if type(value) is str and "\r" in value
+            else clean.plain(value)
+        )
         return "'" + text if _FORMULA.match(text) else text
 
     # Without the byte-order mark Excel reads the file in a legacy code page.

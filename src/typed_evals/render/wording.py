@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 from typed_evals.core.records import CaseResult, Check, RunInfo
+from typed_evals.stats.run import was_decided
 from typed_evals.stats.summary import Summary
 
 if TYPE_CHECKING:
@@ -75,7 +76,9 @@ def notes_of(info: RunInfo) -> list[str]:
     return list(info.notes) if info.finished else ["The run has not finished.", *info.notes]
 
 
-def verdict_of(info: RunInfo, summary: Summary) -> Literal["passed", "failed", "incomplete"]:
+def verdict_of(info: RunInfo, summary: Summary) -> Literal["passed", "failed", "decided", "incomplete"]:
     if summary.failed:
         return "failed"
+    if was_decided(info) and summary.ungraded == summary.not_run:
+        return "decided"
     return "passed" if info.finished and summary.total and not summary.ungraded else "incomplete"

@@ -53,7 +53,9 @@ function runRow(run, runs) {
       html("div", { class: "hint" }, run.dataset),
     ],
     [moment(run.startedAt), html("div", { class: "hint" }, run.commit ? `commit ${run.commit.slice(0, 7)}` : run.id)],
-    overview ? [verdictBadge(overview), !run.finished && !run.running && tag("unfinished")] : "…",
+    overview
+      ? [verdictBadge(overview), !run.finished && !run.running && overview.verdict === "failed" && tag("unfinished")]
+      : "…",
     overview && [
       statusBar(overview.counts),
       html("div", { class: "hint" }, `${count(overview.counts.passed)} passed of ${count(overview.counts.total)}`),

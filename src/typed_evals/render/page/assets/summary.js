@@ -17,6 +17,7 @@ import {
 const VERDICTS = {
   passed: ["passed", "All passed"],
   failed: ["failed", "Has failures"],
+  decided: ["passed", "Decided early"],
   incomplete: ["error", "Incomplete"],
 };
 
