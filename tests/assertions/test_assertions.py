@@ -26,6 +26,9 @@ TOOLS = [{"type": "function", "function": {"name": "f", "parameters": {"properti
         (check("equals", {"a": 1}), {"a": 1.0}, '{"a": true}'),
         (check("contains", '{"a":1}'), {"a": 1.0}, {"a": 1.5}),
         (check("contains", "ﬁ", normalizeUnicode="NFKC"), "fish", "dish"),
+        (check("contains", "a", transform=""), "a", "b"),
+        (check("tool-call-f1", "f"), CALL, {"toolCall": "f"}),
+        (check("rouge-l", "One\nTwo\nThree", threshold=1), "Three\nTwo\nOne", "Three Two"),
         (check("regex", "/secret/i"), "SECRET", "public"),
         (check("regex", "/api/v1/"), "/api/v1/", "api/v1"),
         (check("regex", r"(?i)\Aabc\Z"), "ABC", "ABC\n"),
@@ -177,6 +180,16 @@ def test_a_scoring_function_decides_unless_a_part_is_unknown(grade):
     result = grade("x", *parts, **keys)
     assert (result.status, result.score, list(named_scores(result.checks))) == ("passed", 2, ["c"])
     assert grade("x", *parts, check("python", "1 / 0"), **keys).status == "error"
+
+
+def test_resume_grades_again_when_a_scripts_helper_was_edited(load):
+    def run(verdict, **options):
+        files = {"a.py": "import b\ndef get_assert(*_): return b.VERDICT", "b.py": f"VERDICT = {verdict}"}
+        return load("x", check("python", "file://a.py"), files=files).evaluate_sync(**options)
+
+    first = run(True)
+    resumed = run(False, resume=first.run_id)
+    assert resumed.cases[0].status == "failed"
 
 
 def columns(load, *assertions):

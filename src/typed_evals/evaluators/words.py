@@ -7,8 +7,9 @@ _HAN_OR_KANA = (
     "[\u3005\u3007\u3041-\u30fa\u30fc-\u30ff\u31f0-\u31ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f"
     "\U00020000-\U000323af]"
 )
-_SENTENCE_END = r"""[.!?]+["'”’)\]]*(?=\s)|[。！？]+[”’」』）]*"""
+_SENTENCE_END = r"""[.!?]+["'”’)\]]*(?!\S)|[。！？]+[”’」』）]*"""
 _NO_END = r"mrs?|ms|dr|prof|sr|jr|st|mt|gen|sen|rep|gov|rev|capt|lt|col|sgt|vs|e\.g|i\.e|fig|approx"
+_MONTHS = "jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
 
 
 def is_unspaced(text: str) -> bool:
@@ -61,13 +62,26 @@ def treebank_tokens(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    """A line break ends one too, unless it began with a capital and so is likely to be wrapped prose."""
-    found, start = [], 0
-    for end in re.finditer(rf"(?<![.!?])(?:{_SENTENCE_END})|\n", text):
-        opening = text[start : min(start + 40, end.start())].lstrip()
-        word = re.split(r"[^\w.]", text[max(start, end.start() - 12) : end.start()])[-1].lower()
-        is_pause = end[0] == "..." or (end[0] == "." and (opening.isdigit() or re.fullmatch(_NO_END, word)))
-        if not (is_pause or (end[0] == "\n" and opening[:1].isupper())):
-            found.append(text[start : end.end()])
-            start = end.end()
-    return [sentence for sentence in (*found, text[start:]) if sentence.strip()]
+    """A line break ends one too, except in what may be wrapped prose: it has a capital first and a full stop last."""
+    found = []
+    for item in re.split(r"\n(?=[0-9]{1,3}\.\s)", text):
+        start = 0
+        for end in re.finditer(rf"(?<![.!?])(?:{_SENTENCE_END})|\n", item):
+            if _ends_sentence(end, item[start : min(start + 40, end.start())].lstrip()):
+                found.append(item[start : end.end()])
+                start = end.end()
+        found += item[start:].split("\n")
+    return [sentence for sentence in found if sentence.strip()]
+
+
+def _ends_sentence(mark: re.Match[str], opening: str) -> bool:
+    if mark[0] == "\n":
+        return not opening[:1].isupper()
+    following = mark.string[mark.end() : mark.end() + 4].lstrip()[:1]
+    if mark[0] == ".":
+        word = re.split(r"[^\w.]", mark.string[max(mark.start() - 12, 0) : mark.start()])[-1].lower()
+        is_date = following.isdigit() and re.fullmatch(_MONTHS, word)
+        return not (opening.isdigit() or is_date or re.fullmatch(_NO_END, word))
+    # An ellipsis, a bracket or a quoted cry may stand inside a sentence.
+    is_weak = re.fullmatch(r"""\.\.\.|.+[)\]]|[!?]+["'”’]+""", mark[0])
+    return not (is_weak and following.islower())

@@ -13,6 +13,7 @@ from typed_evals.engine.plan import AnyCase
 from typed_evals.promptfoo.assertions import compile_test
 from typed_evals.promptfoo.cases.expansion import Test
 from typed_evals.promptfoo.project import Project
+from typed_evals.promptfoo.scripts.imports import code_with_imports
 
 _ENV_NAME = re.compile(rb"""env(?:\.|\[\\?["'])(\w+)""")
 
@@ -54,7 +55,7 @@ def _digest(project: Project, tests: Sequence[Test], files: set[Path]) -> str:
         parts = [msgspec.json.encode(written)]
     except (TypeError, UnicodeEncodeError):  # A generator may give any object.
         parts = [canonical(written)]
-    parts += [file.read_bytes() for file in sorted(files)]
+    parts += [code for file in sorted(files) for code in code_with_imports(file)]
     names = {name.decode() for part in parts for name in _ENV_NAME.findall(part)}
     parts.append(canonical([project.notes, {name: project.env.get(name) for name in names}]))
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]

@@ -126,7 +126,7 @@ class _Entry:
         if not _SHOWN.issuperset(data):
             check_keys(project, data, where, _KEYS if self._kind else _SET_KEYS)
             self._shown = {key: item for key, item in data.items() if key in _SHOWN}
-            if data.get("transform") is not None:
+            if data.get("transform") not in (None, ""):
                 self._transform = load_transform(project, data["transform"], where / "transform")
         if len(data) > 2 or "value" not in data:
             self._read_settings()

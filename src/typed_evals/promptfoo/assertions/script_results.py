@@ -20,7 +20,7 @@ def read_result(returned: Any, threshold: float | None, who: str) -> Result | bo
     if isinstance(value, dict):
         return _from_mapping(value, threshold, who)
     if not _is_number(value):
-        got = "nothing" if returned is None else preview(returned)
+        got = "nothing (or null, or NaN)" if returned is None else preview(returned)
         advice = "Code of several lines needs a `return`. " if returned is None else ""
         raise EvaluatorError(f"{who} returned {got}. {advice}Return a boolean, a number, or {{pass, score, reason}}.")
     if threshold is None:

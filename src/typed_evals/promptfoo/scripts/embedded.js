@@ -1,6 +1,7 @@
 // What the embedded engine lacks and most scripts want: console, timers, process.env and `require` of nearby files.
 // `answer` comes from functions.cjs.
-(answer, environment) => {
+(answer, settings) => {
+  const { env, nodeGlobals } = JSON.parse(settings);
   const sources = [], files = new Map(), loaded = new Map(), timers = new Map();
   let replies = [], printed = "", lacking = "", timerCount = 0, current;
 
@@ -9,9 +10,7 @@
     lacking ||= what;
     throw new ReferenceError(`${what} is not available`);
   }
-  const globals = `fetch Buffer URL URLSearchParams Intl TextEncoder TextDecoder structuredClone crypto AbortController
-    AbortSignal Blob FormData Headers Request Response WebSocket WebAssembly setInterval`;
-  for (const name of globals.split(/\s+/)) {
+  for (const name of nodeGlobals) {
     const set = (value) => Object.defineProperty(globalThis, name, { value, writable: true });
     Object.defineProperty(globalThis, name, { get: () => lack(name), set, configurable: true });
   }
@@ -31,7 +30,7 @@
     timers.set(++timerCount, { due: Date.now() + (Number(delay) || 0), run: () => action(...given) });
     return timerCount;
   };
-  const process = { env: JSON.parse(environment) };
+  const process = { env };
   Object.assign(globalThis, {
     global: globalThis,
     console: new Proxy({}, { get: () => print }),

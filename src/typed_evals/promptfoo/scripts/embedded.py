@@ -14,7 +14,7 @@ import quickjs  # type: ignore[import-untyped]
 from msgspec import to_builtins
 
 from typed_evals.promptfoo.scripts.imports import javascript_imports
-from typed_evals.promptfoo.scripts.script import Mode, ScriptError, ScriptHung, Source, result_of, to_wire
+from typed_evals.promptfoo.scripts.script import NODE_GLOBALS, Mode, ScriptError, ScriptHung, Source, result_of, to_wire
 
 COMPUTING_LIMIT = 10.0
 """Seconds. The engine has no network or disk to wait for, and it holds up every other script while it computes."""
@@ -41,7 +41,7 @@ class Embedded:
         engine.set_memory_limit(MEMORY_LIMIT)
         shared, host = ((_HERE / name).read_text("utf-8") for name in ("functions.cjs", "embedded.js"))
         answer = engine.eval(f"((module) => {{{shared}; return module.exports.answer}})({{}})")
-        self._operate = engine.eval(host)(answer, to_wire(dict(env)))
+        self._operate = engine.eval(host)(answer, to_wire({"env": dict(env), "nodeGlobals": NODE_GLOBALS}))
         self._start = self._operate("getStart")
         engine.set_time_limit(self._limit)
         self._module = module

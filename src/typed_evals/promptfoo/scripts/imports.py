@@ -39,7 +39,7 @@ def _imported_by(path: Path, code: bytes, script_folder: Path) -> Iterable[Path]
     text = code.decode("utf-8", "replace")
     if path.suffix == ".rb":
         return _existing(path.parent / f"{name.removesuffix('.rb')}.rb" for name in _RUBY.findall(text))
-    return javascript_imports(path, text).values()
+    return javascript_imports(path, text).values() if path.suffix.endswith(("js", "ts")) else ()
 
 
 def _existing(paths: Iterable[Path]) -> Iterator[Path]:

@@ -15,6 +15,7 @@ from typed_evals.core.values import clip
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import FILE, Project, is_file_reference, split_script
 from typed_evals.promptfoo.scripts.script import (
+    NODE_GLOBALS,
     TIME_LIMIT_VARIABLE,
     Language,
     Runtime,
@@ -30,8 +31,7 @@ TIME_LIMIT = 60.0
 _HERE = Path(__file__).parent
 _LANGUAGES: dict[str, Language] = {".py": "python", ".rb": "ruby"}
 _NEEDS_NODE = re.compile(
-    r"\b(?:require|import|fetch|Buffer|URL|URLSearchParams|Intl|TextEncoder|TextDecoder|structuredClone|crypto"
-    r"|AbortController|AbortSignal|Blob|FormData|Headers|Request|Response|WebSocket|WebAssembly|setInterval|globalThis"
+    rf"\b(?:require|import|globalThis|{'|'.join(NODE_GLOBALS)}"
     r"|toLocale\w*|localeCompare|process\.(?!env\b)|RegExp\.(?:\$\d|lastMatch))\b"
     r"|\bexport\b[^\n]*\bfrom\s*['\"]"
 )

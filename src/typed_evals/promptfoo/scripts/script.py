@@ -20,6 +20,11 @@ Mode = Literal["load", "call", "change"]
 """`change` also reports the arguments as the function left them."""
 
 TIME_LIMIT_VARIABLE = "TYPED_EVALS_SCRIPT_TIMEOUT"
+NODE_GLOBALS = (
+    "fetch Buffer URL URLSearchParams Intl TextEncoder TextDecoder structuredClone crypto AbortController AbortSignal "
+    "Blob FormData Headers Request Response WebSocket WebAssembly setInterval"
+).split()
+"""What Node has and the embedded engine lacks."""
 _HANGS_TO_GIVE_UP = 8
 _ENCODER = json.JSONEncoder(allow_nan=False, default=to_json_data)
 
