@@ -27,15 +27,31 @@ def run():
 
 
 @pytest.fixture
-def secure(monkeypatch):
+def certified(monkeypatch):
+    """Gives a server that shows `cert.pem`, which signs itself or is signed by `authority.pem`."""
     if not shutil.which("openssl"):
         pytest.skip("needs openssl")
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"):
         monkeypatch.delenv(name, raising=False)
-    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem"
-    command = f"openssl req -x509 {key} -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain("cert.pem", "key.pem")
-    with ModelServer(tls=context) as started:
+
+    def request(name, options):
+        key = f"-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout {name}.key"
+        command = f"openssl req -x509 {key} -out {name}.pem -subj /CN={name} {options}"
+        subprocess.run(command.split(), check=True, capture_output=True)
+
+    def serve(host="IP:127.0.0.1", *, by_authority=False):
+        if by_authority:
+            request("authority", "")
+        signer = "-CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE" if by_authority else ""
+        request("cert", f"-addext subjectAltName={host} {signer}")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain("cert.pem", "cert.key")
+        return ModelServer(tls=context)
+
+    return serve
+
+
+@pytest.fixture
+def secure(certified):
+    with certified() as started:
         yield started

@@ -183,3 +183,49 @@ def test_a_token_is_fetched_once_for_all_rows(server, app):
 )
 def test_the_apps_certificate(secure, tls, status):
     assert evaluate({"id": secure.url, "config": {"tls": tls}}).cases[0].status == status
+
+
+@pytest.mark.parametrize(("expiration", "tokens"), [("None", ["t1", "t1"]), ("time.time() * 1000", ["t1", "t2"])])
+def test_a_token_from_a_script_is_kept_until_it_expires(server, app, expiration, tokens):
+    Path("auth.py").write_text(
+        "import time\n"
+        "def get_auth(context):\n"
+        "    with open('calls', 'a') as calls:\n"
+        "        calls.write('x')\n"
+        f"        return {{'token': f't{{calls.tell()}}', 'expiration': {expiration}}}\n"
+    )
+    provider = app(auth={"type": "file", "path": "file://auth.py"}, headers={"X-Token": "{{token}}"})
+    assert evaluate(provider, tests=2, max_concurrency=1).summary.passed == 2
+    assert [request.headers["x-token"] for request in server.requests] == tokens
+
+
+@pytest.mark.parametrize("path", ["./auth.js", "file://auth.js"])
+def test_a_token_from_a_script_is_scrubbed(server, app, path):
+    Path("auth.js").write_text("module.exports = async (context) => ({token: 'CANARY-789-' + context.vars.q});")
+    server.respond = lambda request: Reply(f"{request.headers['x-mine']} is wrong", status=403)
+    (case,) = evaluate(app(auth={"type": "file", "path": path}, headers={"X-Mine": "{{token}}"})).cases
+    assert server.requests[0].headers["x-mine"] == "CANARY-789-hi" and "[scrubbed] is wrong" in case.error.message
+
+
+@pytest.mark.parametrize("given", ["{}", "'text'", "{'token': 't', 'expiration': 'tomorrow'}"])
+def test_a_script_that_gives_no_usable_token(server, app, given):
+    Path("auth.py").write_text(f"def get_auth(context):\n    return {given}\n")
+    (case,) = evaluate(app(auth={"type": "file", "path": "file://auth.py"})).cases
+    assert case.error.source == "provider" and "`auth`" in case.error.message and not server.requests
+
+
+@pytest.mark.parametrize(
+    "parser", ["data.headers['x-session']", "data.body.session", "({headers, body}) => body.session", "file://s.js"]
+)
+def test_the_session_reaches_assertions(server, app, parser):
+    Path("s.js").write_text("module.exports = ({headers}) => headers['x-session'];")
+    check = {"type": "javascript", "value": "context.providerResponse.sessionId === 's1'"}
+    server.script(*(Reply(body={"session": each}, headers={"X-Session": each}) for each in ("s1", "s2")))
+    report = evaluate(app(sessionParser=parser), check, tests=2, max_concurrency=1)
+    assert [case.status for case in report.cases] == ["passed", "failed"]
+
+
+def test_a_post_with_no_body_states_its_length_and_a_reply_is_read_in_its_charset(server, app):
+    server.respond = Reply(body="你好".encode("gbk"), headers={"Content-Type": "text/plain; charset=GBK"})
+    assert evaluate(app(method="POST")).cases[0].output == "你好"
+    assert server.requests[0].headers["content-length"] == "0"

@@ -3,14 +3,18 @@ import gzip
 import json
 import multiprocessing
 import pickle
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
+import certifi
 import httpx
 import pytest
 from support.model_server import ModelServer, Reply
 
-from typed_evals import Case, Dataset, Model, SetupError
+from typed_evals import Case, Dataset, Model, ProviderError, SetupError
 from typed_evals.evaluators import EqualsExpected
 
 ANSWER = {"choices": [{"message": {"content": "a"}, "finish_reason": "stop"}]}
@@ -93,6 +97,48 @@ def test_a_certificate_is_trusted_only_when_a_variable_names_it(secure, run, mon
     assert "could not be trusted" in case.error.message and case.usage.requests == 1 and not secure.requests
     monkeypatch.setenv(variable, str(tmp_path / "cert.pem"))
     assert run(secure.model().task(), 3).summary.passed == 3
+
+
+@pytest.mark.parametrize(
+    ("host", "is_listed", "status"),
+    [("IP:127.0.0.1", True, "passed"), ("IP:127.0.0.1", False, "error"), ("DNS:other.test", True, "error")],
+)
+def test_https_as_it_goes_to_a_vendor(certified, run, monkeypatch, host, is_listed, status):
+    """With no variable set, on the native transport. The authority is the last of the usual roots."""
+    with certified(host, by_authority=True) as server:
+        Path("roots.pem").write_bytes(
+            Path(certifi.where()).read_bytes() + Path("authority.pem").read_bytes() * is_listed
+        )
+        monkeypatch.setattr(certifi, "where", lambda: "roots.pem")
+        monkeypatch.setitem(sys.modules, "typed_evals.models.httpx_transports", None)
+        cases = run(server.model().task(), 12).cases
+    assert {case.status for case in cases} == {status}
+    if status == "error":
+        assert not server.requests and all("could not be trusted" in case.error.message for case in cases)
+
+
+def test_a_plain_call_does_not_load_httpx(server):
+    call = f"Model('ollama:chat:x', base_url={server.url!r}).complete_sync('q')"
+    code = f"import sys; from typed_evals import Model; {call}; assert 'httpx' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_awkward_headers_and_addresses(server, monkeypatch, through_proxy):
+    if through_proxy:
+        monkeypatch.setenv("HTTP_PROXY", server.url)
+    server.script(Reply(headers={"X-Region": "Zürich"}))
+    assert server.model(base_url=f"{server.url}/é b/v1").complete_sync("q").text == "q"
+    assert server.requests[0].path.endswith("/%C3%A9%20b/v1/chat/completions")
+    server.script(Reply(status=307, headers={"Location": "http://[broken"}))
+    with pytest.raises(ProviderError, match="redirects to"):
+        server.model().complete_sync("q")
+
+
+def test_a_proxy_that_cannot_be_used_is_named(server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "ftp://127.0.0.1:1")
+    with pytest.raises(SetupError, match="proxy that the environment names"):
+        server.model().complete_sync("q")
 
 
 def test_a_missing_certificate_file_is_named(secure, monkeypatch):

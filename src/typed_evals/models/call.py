@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 
-import httpx
 import msgspec
 from msgspec.structs import replace
 
@@ -24,6 +23,7 @@ from typed_evals.models.faults import Fault, error_in, fault_of, json_of, unread
 from typed_evals.models.hosting import Caller
 from typed_evals.models.messages import Message
 from typed_evals.models.target import Target
+from typed_evals.models.traffic import Request, Response
 
 _SCHEMA_WORDS = "schema|format|structured|grammar|json"
 
@@ -87,7 +87,7 @@ class Call:
 
     def _from_entry(self, entry: Entry) -> Completion | None:
         try:
-            done = self._parse(httpx.Response(200, content=entry.body))
+            done = self._parse(Response(200, {}, entry.body))
         except Fault:
             return None
         usage = replace(done.usage, cost=entry.cost, unpriced=int(entry.cost is None))
@@ -109,7 +109,7 @@ class Call:
                 self._charge = Charge(
                     recorder, target.label, target.price, body, has_output=has_output, may_wait=may_wait
                 )
-            request = httpx.Request("POST", target.url, headers=target.headers, content=_encode(body))
+            request = Request("POST", target.address.url, target.address.headers, _encode(body))
             try:
                 done = await exchange.send(request, self._read, self._charge)
             except ProviderError as error:
@@ -133,7 +133,7 @@ class Call:
         words = _SCHEMA_WORDS if setting == "schema" else f"{setting}|{sent_as}"
         return error.status in (400, 422) and re.search(words, str(error), re.IGNORECASE) is not None
 
-    def _read(self, response: httpx.Response) -> Completion:
+    def _read(self, response: Response) -> Completion:
         done = self._parse(response)
         self._reply = response.content
         cost = self._target.cost_of(done)
@@ -142,12 +142,12 @@ class Call:
             self._charge.pay(usage)
         return replace(done, usage=usage)
 
-    def _parse(self, response: httpx.Response) -> Completion:
+    def _parse(self, response: Response) -> Completion:
         wire, name = self._target.wire, self._target.id.name
         reply = json_of(response)
         if (error := error_in(reply)) or not response.is_success:
             # Azure reports a blocked prompt as an error, where others give a reply.
-            if response.status_code == 400 and isinstance(error, dict) and error.get("code") == "content_filter":
+            if response.status == 400 and isinstance(error, dict) and error.get("code") == "content_filter":
                 refusal = str(error.get("message") or "A content filter blocked the prompt.")
                 return Completion("", (), "content_filter", Usage(1, 0, 0), refusal, model=name, raw=reply)
             raise fault_of(response, reply)

@@ -7,9 +7,9 @@ import ssl
 from collections.abc import Callable
 from time import perf_counter
 from typing import TYPE_CHECKING, NoReturn, TypeVar
+from urllib.parse import urljoin, urlsplit
 
 import anyio
-import httpx
 
 from typed_evals.core.errors import ProviderError
 from typed_evals.core.loop import EventLoop
@@ -20,9 +20,12 @@ from typed_evals.models.address import Address
 from typed_evals.models.faults import Fault
 from typed_evals.models.limiter import Limiter
 from typed_evals.models.settings import Policy
-from typed_evals.models.transport import ReplyTooLarge, open_transport
+from typed_evals.models.traffic import Request, Response, Transport
+from typed_evals.models.transport import open_transport
 
 if TYPE_CHECKING:
+    import httpx
+
     from typed_evals.models.budget import Charge
 
 T = TypeVar("T")
@@ -34,6 +37,7 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8.0
 _NAP = 0.1
 """A wait is slept in pieces, to notice Ctrl-C or a dead key."""
 _BUDGET_NAP = 0.01
+_REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
 _IN_FLIGHT_OUTSIDE_A_RUN = 64
 
@@ -41,7 +45,7 @@ _IN_FLIGHT_OUTSIDE_A_RUN = 64
 class Endpoint:
     """The state that all callers of one address with one key share. It is used on one event loop."""
 
-    def __init__(self, address: Address, most: int, transport: httpx.AsyncBaseTransport) -> None:
+    def __init__(self, address: Address, most: int, transport: Transport) -> None:
         self.address, self.transport = address, transport
         self.limiter = Limiter(most)
         self.paused_until = 0.0
@@ -65,9 +69,11 @@ class Endpoint:
         def create() -> Endpoint:
             most = recorder.scope.max_concurrency if recorder else _IN_FLIGHT_OUTSIDE_A_RUN
             if own is not None and not isinstance(own, ssl.SSLContext):
-                return cls(address, most, own)
-            transport = open_transport(httpx.URL(address.base), own)
-            loop.on_close(transport.aclose)
+                from typed_evals.models.httpx_transports import Connection
+
+                return cls(address, most, Connection(own))
+            transport = open_transport(address.base, own)
+            loop.on_close(transport.close)
             return cls(address, most, transport)
 
         return loop.resource(("endpoint", address.identity, own), create)
@@ -83,9 +89,7 @@ class Exchange:
         self.latency = 0.0
         """Of the last request."""
 
-    async def send(
-        self, request: httpx.Request, read: Callable[[httpx.Response], T], charge: Charge | None = None
-    ) -> T:
+    async def send(self, request: Request, read: Callable[[Response], T], charge: Charge | None = None) -> T:
         """`read` raises `Fault` for a response that is no answer. Raises `ProviderError` or `RunStopped`."""
         endpoint, limiter = self._endpoint, self._endpoint.limiter
         failures, last, answers = 0, None, endpoint.answers
@@ -143,7 +147,7 @@ class Exchange:
             else:
                 await anyio.sleep(_BUDGET_NAP)
 
-    async def _request(self, request: httpx.Request, read: Callable[[httpx.Response], T], charge: Charge | None) -> T:
+    async def _request(self, request: Request, read: Callable[[Response], T], charge: Charge | None) -> T:
         started = perf_counter()
         timeout = min(self._policy.timeout, self._time_left())
         self.requests += 1
@@ -159,24 +163,14 @@ class Exchange:
             if charge is not None:
                 charge.release(may_be_billed=may_be_billed)
 
-    async def _fetch(self, request: httpx.Request, timeout: float) -> httpx.Response:
-        try:
-            with anyio.move_on_after(timeout):
-                for _ in range(_MOST_REDIRECTS):
-                    response = await self._endpoint.transport.handle_async_request(request)
-                    await response.aread()
-                    if not response.has_redirect_location or (moved := _redirected(request, response)) is None:
-                        break
-                    request = moved
-                return response
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            cause = str(error) or type(error).__name__
-            if "certificate" in cause.lower():
-                raise Fault(f"could not be trusted: {cause}. SSL_CERT_FILE can name your own authority") from None
-            raise Fault(f"could not be reached: {cause}", may_retry=True, is_unreachable=True) from None
-        except (httpx.HTTPError, OSError) as error:
-            cause, may_retry = str(error) or type(error).__name__, not isinstance(error, ReplyTooLarge)
-            raise Fault(f"did not finish its answer: {cause}", may_retry=may_retry, is_billed=True) from None
+    async def _fetch(self, request: Request, timeout: float) -> Response:
+        with anyio.move_on_after(timeout):
+            for _ in range(_MOST_REDIRECTS):
+                response = await self._endpoint.transport.send(request)
+                if response.status not in _REDIRECTS or (moved := _redirected(request, response)) is None:
+                    break
+                request = moved
+            return response
         raise Fault(f"gave no answer within {timeout:.3g} s", may_retry=True, is_billed=True)
 
     def _learn_from(self, fault: Fault, era: int) -> None:
@@ -227,15 +221,15 @@ def _sentence(message: str) -> str:
     return clip(" ".join(scrub(message).split()), 600).rstrip(".") + "."
 
 
-def _redirected(request: httpx.Request, response: httpx.Response) -> httpx.Request | None:
+def _redirected(request: Request, response: Response) -> Request | None:
     """The request to send next; `None` for another origin, which must not be given the key."""
     try:
-        url = request.url.join(response.headers["location"])
-    except httpx.InvalidURL:
+        url = urljoin(request.url, response.headers["location"])
+    except (KeyError, ValueError):
         return None
-    if (url.scheme, url.netloc) != (request.url.scheme, request.url.netloc):
+    if urlsplit(url.lower())[:2] != urlsplit(request.url.lower())[:2]:
         return None
-    if response.status_code in (307, 308):
-        return httpx.Request(request.method, url, headers=request.headers, content=request.content)
+    if response.status in (307, 308):
+        return request._replace(url=url)
     headers = {name: value for name, value in request.headers.items() if not name.startswith("content-")}
-    return httpx.Request("GET", url, headers=headers)
+    return Request("GET", url, headers, b"")

@@ -6,12 +6,12 @@ import json
 import math
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import httpx
+from typed_evals.models.traffic import Response
 
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|billing_hard_limit|_spend_limit_(exceeded|reached)"
@@ -46,7 +46,17 @@ class Fault(Exception):
     is_unreachable: bool = False
 
 
-def json_of(response: httpx.Response) -> Any:
+def not_connected(cause: str) -> Fault:
+    if "certificate" in cause.lower():
+        return Fault(f"could not be trusted: {cause}. SSL_CERT_FILE can name your own authority")
+    return Fault(f"could not be reached: {cause}", may_retry=True, is_unreachable=True)
+
+
+def broken_off(cause: str) -> Fault:
+    return Fault(f"did not finish its answer: {cause}", may_retry=True, is_billed=True)
+
+
+def json_of(response: Response) -> Any:
     """`None` if it is not JSON. A reply that was cut within a character is still read."""
     try:
         return _DECODER.decode(response.content.decode("utf-8-sig", "replace"))
@@ -61,10 +71,10 @@ def error_in(reply: Any) -> Any:
     return reply.get("error") or (reply if reply.get("object") == "error" else None)
 
 
-def fault_of(response: httpx.Response, reply: Any = None) -> Fault:
+def fault_of(response: Response, reply: Any = None) -> Fault:
     """For a response with an error status, or whose JSON holds an error."""
     error = error_in(reply)
-    status, text = response.status_code, response.text if reply is None else json.dumps(reply, ensure_ascii=False)
+    status, text = response.status, response.text if reply is None else json.dumps(reply, ensure_ascii=False)
     said = error.get("message") or text if isinstance(error, dict) else error or _without_markup(text)
     message = f"answered {status}{' with an error' if status < 300 else ''}: {said or 'an empty body'}"
     if 300 <= status < 400:
@@ -79,14 +89,14 @@ def fault_of(response: httpx.Response, reply: Any = None) -> Fault:
     if status == 403 and error and _FORBIDDEN.search(text) and not _MODERATED.search(str(said)):
         return Fault(message, status, stops="access was refused", stops_model_only=True)
     may_retry = status in (402, 408, 409, 429) or status >= 500
-    may_retry = {"true": True, "false": False}.get(response.headers.get("x-should-retry"), may_retry)
+    may_retry = {"true": True, "false": False}.get(response.headers.get("x-should-retry", ""), may_retry)
     return Fault(message, status, may_retry, retry_after)
 
 
-def unreadable(response: httpx.Response, wanted: str) -> Fault:
+def unreadable(response: Response, wanted: str) -> Fault:
     shown = _without_markup(response.text) or "an empty body"
-    message = f"answered {response.status_code}, but not with {wanted}: {shown}"
-    return Fault(message, response.status_code, may_retry=True, is_billed=True)
+    message = f"answered {response.status}, but not with {wanted}: {shown}"
+    return Fault(message, response.status, may_retry=True, is_billed=True)
 
 
 def _without_markup(text: str) -> str:
@@ -103,7 +113,7 @@ def _status_within(error: Any) -> int:
     return 200
 
 
-def _retry_after(headers: httpx.Headers, text: str) -> float | None:
+def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
     in_body = _RETRY_DELAY.search(text)
     given = headers.get("retry-after")
     for value, unit in ((headers.get("retry-after-ms"), 0.001), (given, 1), (in_body and in_body[1], 1)):

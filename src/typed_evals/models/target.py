@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import httpx
-
-from typed_evals.core.errors import SetupError
 from typed_evals.models.address import locate
 from typed_evals.models.completion import Completion
 from typed_evals.models.prices import price_of
@@ -29,11 +26,6 @@ class Target:
         is_direct = self.address.base == model.vendor.base_url
         if is_openai and (is_direct or is_openai_reasoner(model.name)):
             self.wire = NewerChat()
-        self.headers = httpx.Headers(self.address.headers)
-        try:
-            self.url = httpx.URL(self.address.url)
-        except httpx.InvalidURL as error:
-            raise SetupError(f"{self.address.base!r} is no web address: {error}") from None
 
     def cost_of(self, completion: Completion) -> float | None:
         if completion.usage.cost is not None and "price" not in self.options:

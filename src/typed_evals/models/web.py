@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import ssl
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
-from urllib.parse import SplitResult
 
-import httpx
-
-from typed_evals.core.errors import SetupError
 from typed_evals.models.address import Address, checked_headers, origin_of, split_url
 from typed_evals.models.endpoint import Endpoint, Exchange
 from typed_evals.models.faults import fault_of, json_of, unreadable
 from typed_evals.models.hosting import Caller, on_loop
 from typed_evals.models.settings import Policy
+from typed_evals.models.traffic import Request, Response
 
 T = TypeVar("T")
 
@@ -25,13 +21,18 @@ async def fetch(
     url: str,
     headers: Mapping[str, str],
     content: bytes,
-    read: Callable[[httpx.Response], T],
+    read: Callable[[Response], T],
     policy: Policy | None = None,
     tls: ssl.SSLContext | None = None,
 ) -> tuple[T, float]:
     """What `read` made of the response, and the seconds that its request took. `read` raises `Fault` to refuse one."""
-    parts, target, address = _parse(url)
-    request = httpx.Request(method, target, headers=checked_headers(headers, parts), content=content)
+    parts = split_url(url)
+    origin = origin_of(parts)
+    address = Address(origin, {}, origin)
+    # Some servers refuse a POST that does not state its length.
+    length = {} if content or method in ("GET", "HEAD") else {"content-length": "0"}
+    target = parts._replace(netloc=origin.partition("://")[2], fragment="").geturl()
+    request = Request(method, target, checked_headers({**headers, **length}, parts), content)
 
     async def send(caller: Caller) -> tuple[T, float]:
         recorder, loop, _ = caller
@@ -41,20 +42,10 @@ async def fetch(
     return await on_loop(send)
 
 
-def read_object(response: httpx.Response) -> dict[str, Any]:
+def read_object(response: Response) -> dict[str, Any]:
     """For `fetch`: the JSON object of a successful response."""
     if not response.is_success:
         raise fault_of(response)
     if not isinstance(data := json_of(response), dict):
         raise unreadable(response, "a JSON object")
     return data
-
-
-@functools.lru_cache(maxsize=64)
-def _parse(url: str) -> tuple[SplitResult, httpx.URL, Address]:
-    parts = split_url(url)
-    origin = origin_of(parts)
-    try:
-        return parts, httpx.URL(url).copy_with(userinfo=b""), Address(origin, {}, origin)
-    except httpx.InvalidURL as error:
-        raise SetupError(f"The address at {origin} cannot be used: {error}") from None

@@ -68,7 +68,7 @@ class Tokens:
         if self.script is not None:
             given = await call_script(self.script, {"vars": variables})
             given = given if isinstance(given, dict) else {}
-            return given.get("token"), (given.get("expiration") or math.inf) / 1000
+            return given.get("token"), _number(given, "expiration", math.inf) / 1000
         auth = self._project.templates.render_data(dict(self._auth), variables)
         form = {"grant_type": auth.get("grantType", "client_credentials")}
         form |= {field: auth[key] for key, field in _OAUTH_FIELDS.items() if auth.get(key)}
@@ -76,7 +76,14 @@ class Tokens:
             form["scope"] = scopes if isinstance(scopes, str) else " ".join(scopes)
         headers = {"content-type": "application/x-www-form-urlencoded"}
         given, _ = await fetch("POST", auth["tokenUrl"], headers, urlencode(form).encode(), read_object, self._policy)
-        return given.get("access_token"), time.time() + float(given.get("expires_in") or 3600)
+        return given.get("access_token"), time.time() + _number(given, "expires_in", 3600)
+
+
+def _number(given: Mapping[str, Any], key: str, default: float) -> float:
+    try:
+        return float(given.get(key) or default)
+    except (TypeError, ValueError):
+        raise ProviderError(f"The provider's `auth` gave an `{key}` that is no number: {given[key]!r}.") from None
 
 
 def tls_context(project: Project, tls: Mapping[str, Any], where: Where) -> ssl.SSLContext:
