@@ -7,7 +7,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal
 
-from typed_evals.core.errors import EvaluatorError
+from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
@@ -53,7 +53,7 @@ def _read(found: re.Match[str]) -> Decimal:
 class NumericClose(AnyOutputEvaluator):
     """The output is, or its text holds, a number near `value`; by default the expected output."""
 
-    value: float | None = None
+    value: float | Decimal | None = None
     _: KW_ONLY
     abs_tol: float = 0.0
     rel_tol: float = 0.0
@@ -64,7 +64,8 @@ class NumericClose(AnyOutputEvaluator):
     inline = True
 
     def __post_init__(self) -> None:
-        require_number("value", self.value)
+        if self.value is not None and (isinstance(self.value, str) or not _numbers_in(self.value)):
+            raise SetupError(f"`value` must be a finite number, not {self.value!r}.")
         require_number("abs_tol", self.abs_tol, minimum=0)
         require_number("rel_tol", self.rel_tol, minimum=0)
         require_choice("pick", self.pick, ("only", "first", "last"))

@@ -62,7 +62,7 @@ class Regex(AnyOutputEvaluator):
     case_sensitive: bool = True
     syntax: Literal["python", "javascript"] = "python"
     timeout: float = 2.0
-    """Seconds of processor time; after them the check is an error."""
+    """Seconds; after them the check is an error."""
     evaluation_name: str | None = None
     inline = True
 
