@@ -140,3 +140,30 @@ def test_app(text, tmp_path):
     (root,) = exported(ROOT)
     assert [root.attributes[key] for key in ("dataset_name", "task_name", "n_cases")] == ["letters", "test_app", 3]
     assert [span.attributes["case_name"] for span in exported(CASE)] == ["a", "b", "c"]
+
+
+def test_many_small_runs_do_not_overfill_the_sdks_queue(span):
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import SpanProcessor
+
+    waiting, lengths = [], []
+
+    class ExportsOnlyWhenAsked(SpanProcessor):
+        def on_end(self, span):
+            waiting.append(span)
+            lengths.append(len(waiting))
+
+        def force_flush(self, timeout_millis=None):
+            waiting.clear()
+            return True
+
+    def busy(text):
+        for _ in range(50):
+            with span("own"):
+                pass
+        return text
+
+    trace.get_tracer_provider().add_span_processor(ExportsOnlyWhenAsked())
+    for _ in range(20):
+        letters(EqualsExpected()).evaluate_sync(busy, store=False)
+    assert max(lengths) < 1200 < 2000 < len(lengths)

@@ -135,7 +135,7 @@ class SpanTree:
         if spans is None:
             raise EvaluatorError(
                 "No spans were captured. Call `logfire.configure()`, or set an OpenTelemetry SDK tracer provider "
-                "that samples every trace, before the run."
+                "that samples every trace, before the run. None are captured from an `executor`."
             )
         return cls(spans)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Mapping
-from time import monotonic
 from typing import Any
 
 from opentelemetry import trace
@@ -19,8 +18,8 @@ EVALS_SCOPE = "pydantic-evals"
 
 _ERROR_LEVEL = 17
 _JSON_TYPES = {dict: "object", list: "array", type(None): "null"}
-_BURST = 1000
-"""Spans. The SDK's queue holds 2,048, and drops any more without failing."""
+_BURST = 400
+"""Spans. Two bursts may be waiting, Logfire sends a pending copy of each span, and the SDK's queue holds 2,048."""
 
 
 def is_configured() -> bool:
@@ -33,14 +32,39 @@ def flush() -> bool:
     return force_flush is None or force_flush() is not False
 
 
-class Emitter:
-    """Starts the spans of one run, and waits for the exporter when they come faster than `burst_seconds` allows."""
+class _Pace:
+    """The SDK drops spans when its queue is full, so each burst must be exported before the next one ends."""
 
-    def __init__(self, burst_seconds: float) -> None:
-        self._tracers: dict[str, trace.Tracer] = {}
-        self._burst_seconds = burst_seconds
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._count, self._since = 0, monotonic()
+        self._count = 0
+        self._flushing: threading.Thread | None = None
+
+    def count(self, spans: int) -> None:
+        """Spans that a task made. This never waits, since its case is still being timed."""
+        self._count += spans
+
+    def keep(self) -> None:
+        """Before each span of our own."""
+        with self._lock:
+            self._count += 1
+            if self._count >= _BURST:
+                if self._flushing is not None:
+                    self._flushing.join()
+                # In the background, so that an exporter that keeps up delays no task.
+                self._count, self._flushing = 0, threading.Thread(target=flush, daemon=True)
+                self._flushing.start()
+
+
+pace = _Pace()
+"""One for the process, as the queue is."""
+
+
+class Emitter:
+    """Starts the spans of one run."""
+
+    def __init__(self) -> None:
+        self._tracers: dict[str, trace.Tracer] = {}
 
     def start(
         self,
@@ -53,7 +77,7 @@ class Emitter:
         time: int | None = None,
     ) -> OpenSpan:
         """With no `parent` the span goes under the current one. `template` is filled in from the attributes."""
-        self._keep_pace()
+        pace.keep()
         if scope not in self._tracers:
             self._tracers[scope] = trace.get_tracer(scope)
         values = _Values()
@@ -64,14 +88,6 @@ class Emitter:
             _clean(name), context, attributes={**encoded, **values.schema()}, start_time=time
         )
         return OpenSpan(span, values)
-
-    def _keep_pace(self) -> None:
-        with self._lock:
-            self._count += 1
-            if self._count >= _BURST:
-                if monotonic() - self._since < self._burst_seconds:
-                    flush()
-                self._count, self._since = 0, monotonic()
 
 
 def _clean(text: str) -> str:

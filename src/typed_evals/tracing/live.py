@@ -11,11 +11,11 @@ from opentelemetry import trace
 
 from typed_evals.core.case import Case
 from typed_evals.core.faults import describe_error
-from typed_evals.core.records import CaseResult, ErrorSource, ModelCall, RunInfo
+from typed_evals.core.records import CaseResult, Check, ErrorSource, ModelCall, RunInfo
 from typed_evals.core.scope import Recorder
 from typed_evals.core.span_tree import MODEL_SCOPE
 from typed_evals.tracing import attributes
-from typed_evals.tracing.emitter import Emitter, OpenSpan, is_configured
+from typed_evals.tracing.emitter import Emitter, OpenSpan, is_configured, pace
 from typed_evals.tracing.experiments import CaseKey, Experiments
 
 
@@ -29,7 +29,7 @@ class LiveTracer:
 
     def __init__(self, needs_spans: bool) -> None:
         self.needs_spans = needs_spans
-        self._emitter = Emitter(burst_seconds=1.0)
+        self._emitter = Emitter()
         self._open: dict[Hashable, OpenSpan] = {}
         self._traced: set[CaseKey] = set()
         self._can_capture = False
@@ -78,15 +78,20 @@ class LiveTracer:
                     yield
             finally:
                 spans = tuple(map(capture.span_data, captured.finished))
+                pace.count(len(spans))
                 for name, amount in capture.usage_metrics(spans).items():
                     recorder.metrics[name] = recorder.metrics.get(name, 0) + amount
                 if self.needs_spans and recorder.spans is None:
                     recorder.spans = spans
 
     @contextmanager
-    def evaluator(self, name: str) -> Iterator[None]:
-        with self._step(name, lambda: self._experiments.start_evaluator(name), "evaluator"):
-            yield
+    def evaluator(self, name: str) -> Iterator[Callable[[Sequence[Check]], None]]:
+        def report(checks: Sequence[Check]) -> None:
+            if error := next((check.error for check in checks if check.error), None):
+                span.fail(error)
+
+        with self._step(name, lambda: self._experiments.start_evaluator(name), "evaluator") as span:
+            yield report
 
     @contextmanager
     def model_call(

@@ -1,7 +1,6 @@
 """Sends a finished report to Logfire."""
 
 import importlib.util
-import math
 import sys
 from collections.abc import Sequence
 
@@ -18,7 +17,7 @@ def to_logfire(info: RunInfo, cases: Sequence[CaseResult]) -> None:
 
     if not is_configured():
         raise _not_set_up()
-    experiments = Experiments(Emitter(burst_seconds=math.inf), info, None, info.duration)
+    experiments = Experiments(Emitter(), info, None, info.duration)
     try:
         experiments.summarise(info, cases)
     finally:
