@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -249,3 +250,9 @@ def test_an_assertion_inside_a_task_has_the_markers_judge(suite):
             return text.upper()
     """)
     assert list(suite.run().outcomes.values()) == ["failed"]
+
+
+def test_the_example_suite_passes(suite):
+    shutil.copytree(Path(__file__).parents[2] / "examples" / "pytest_suite", "example")
+    run = suite.run("example")
+    assert (run.code, suite.report.summary.passed) == (0, 4), run.out

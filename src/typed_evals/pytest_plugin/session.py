@@ -115,7 +115,8 @@ class EvalSession:
         self._record(entry, results)
         if statuses := {result.status for result in results} - {"passed"}:
             message = explain(results) + (_NO_VERDICT if statuses == {"unchecked"} else "")
-            failure = (WrongAnswer if "failed" in statuses else pytest.fail.Exception)(message, pytrace=False)
+            kind: Any = WrongAnswer if "failed" in statuses else pytest.fail.Exception
+            failure = kind(message, pytrace=False)
             self._raised[id(failure)] = (failure, "failed" if "failed" in statuses else "error")
             raise failure
 
