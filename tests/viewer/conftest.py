@@ -39,8 +39,10 @@ def expect(browser):
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """It notes what it requests, and fails the test on any error, such as a breach of the security policy."""
+    if "viewer" in request.fixturenames:
+        request.getfixturevalue("viewer")  # Started first, it stops last: the page polls it until it is closed.
     opened = browser.new_page(reduced_motion="reduce")
     opened.problems, opened.requested = [], []
     opened.on("pageerror", lambda error: opened.problems.append(str(error)))

@@ -149,6 +149,8 @@ def test_pages_and_search_reach_every_case_and_all_its_text(page, expect, viewer
         expect(names(page).last).to_have_text("case 1099")
         page.get_by_label("Search").fill("NEEDLE1050.")
         expect(names(page)).to_have_text(["case 1050"])
+        names(page).click()
+        expect(part(page, "Input")).to_contain_text("needle1050.")
 
 
 def test_charts_draw_each_kind_of_analysis(page, expect):

@@ -54,15 +54,15 @@ def write_report(
     with TemporaryFile() as rows, TemporaryFile() as details:
         for batch in _batches(enumerate(cases)):
             rows.write(_element("rows", [row_of(index, result, clean) for index, result in batch], writer))
-            details.write(_element("details", [(index, detail_of(result, clean)) for index, result in batch], writer))
+            details.write(_details("details", batch, clean, writer))
             figures += [figures_of(result) for _, result in batch]
         report = {"overview": overview_of(info, figures), "charts": charts_of(info, figures)}
         if baseline is not None:
             earlier = baseline[1]
             then = Side(baseline[0], enumerate(earlier), earlier.__getitem__)
             report["comparison"] = comparison_of(Side(info, enumerate(cases), cases.__getitem__), then)
-            for ids in _batches(sorted(then.listed)):
-                details.write(_element("baseline", [(each, detail_of(earlier[each], clean)) for each in ids], writer))
+            for batch in _batches((index, earlier[index]) for index in sorted(then.listed)):
+                details.write(_details("baseline", batch, clean, writer))
 
         start, end = _frame(title=clean.html(run_title(info)), head=head, fallback=_fallback(report["overview"], clean))
         stream.write(start.encode() + _element("report", report, writer))
@@ -106,10 +106,18 @@ def _batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def _element(kind: str, data: Any, writer: RecordWriter) -> bytes:
+def _details(kind: str, batch: list[tuple[int, CaseResult]], clean: Cleaner, writer: RecordWriter) -> bytes:
+    return _element(kind, [(index, detail_of(result, clean)) for index, result in batch], writer, start=batch[0][0])
+
+
+def _element(kind: str, data: Any, writer: RecordWriter, start: int = 0) -> bytes:
     """With no `<` in it, data can neither end its element nor open a comment."""
     text = writer.json(data).replace(b"<", rb"\u003c")
-    return b'<script type="application/json" data-kind="%b">%b</script>\n' % (kind.encode(), text)
+    return b'<script type="application/json" data-kind="%b" data-start="%d">%b</script>\n' % (
+        kind.encode(),
+        start,
+        text,
+    )
 
 
 def _copy(source: IO[bytes], stream: BinaryIO) -> None:

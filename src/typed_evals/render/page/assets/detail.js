@@ -11,6 +11,7 @@ import {
   figureList,
   hint,
   isInformative,
+  kindTag,
   seconds,
   sign,
   tag,
@@ -56,7 +57,8 @@ function checkItem(check) {
   const head = [
     html("strong", null, check.name),
     hint(check.status === "unchecked" ? "no verdict" : STATUSES[check.status].word.toLowerCase()),
-    [check.kind, check.label].filter(Boolean).map(tag),
+    kindTag(check.kind),
+    check.label ? tag(check.label) : null,
     figureList(figures),
   ];
   const content = [
@@ -118,7 +120,7 @@ function differences(detail) {
     html("code", null, path || "whole value"),
     inlineValue(expected),
     inlineValue(actual),
-    html("span", { title: message }, expected === undefined && actual === undefined ? message : tag(kind)),
+    html("span", { title: message }, expected === undefined && actual === undefined ? message : kindTag(kind)),
   ]);
   return table(["Where", "Expected", "Output", "Fault"], rows, { class: "plain" });
 }
@@ -129,7 +131,7 @@ function verdictLine(result, detail) {
     seconds(result.duration),
     result.cost !== null && dollars(result.cost),
   ];
-  const tags = [result.kind, detail.critical && "critical"].filter(Boolean).map(tag);
+  const tags = [kindTag(result.kind), detail.critical && tag("critical")];
   return html("p", { class: "verdict-line" }, badge(result.status), tags, figureList(figures));
 }
 

@@ -12,6 +12,15 @@ export const STATUSES = {
 };
 export const RESULT_STATUSES = ["passed", "failed", "error", "unchecked", "not_run"];
 
+const KINDS = {
+  format: "The output has the wrong form or type",
+  meaning: "The output is well formed, but wrong",
+  unknown: "A definite answer where null was right, or the reverse",
+  provider: "The model's provider failed: network, quota or key",
+  task: "The task raised an exception, or ran out of time",
+  evaluator: "A check crashed, or its judge gave no verdict",
+};
+
 const WHOLE = new Intl.NumberFormat("en");
 const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -72,6 +81,11 @@ export function isInformative(score, status) {
 export function statusCount(status, size) {
   const word = STATUSES[status].word.toLowerCase();
   return status === "error" ? plural(size, word) : `${count(size)} ${word}`;
+}
+
+/** A failure's kind, or an error's source. */
+export function kindTag(kind) {
+  return kind ? html("span", { class: "tag", title: KINDS[kind] }, kind) : null;
 }
 
 export function tag(text) {

@@ -1,6 +1,18 @@
 // The grid of cases by variant, one page at a time.
 import { html, put } from "./dom.js";
-import { badge, count, dollars, figure, figureList, isInformative, seconds, sign, statusCount, tag } from "./format.js";
+import {
+  badge,
+  count,
+  dollars,
+  figure,
+  figureList,
+  isInformative,
+  kindTag,
+  seconds,
+  sign,
+  statusCount,
+  tag,
+} from "./format.js";
 import { mostUrgent } from "./results.js";
 
 const PAGE_SIZE = 25;
@@ -13,7 +25,7 @@ function preview(text, className) {
 }
 
 function cellStatus(results, shown) {
-  if (results.length === 1) return [badge(shown.status), shown.kind ? tag(shown.kind) : null];
+  if (results.length === 1) return [badge(shown.status), kindTag(shown.kind)];
   const counted = (status) => results.filter((result) => result.status === status).length;
   const graded = counted("passed") + counted("failed");
   const ungraded = ["error", "unchecked", "not_run"]

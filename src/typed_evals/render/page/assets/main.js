@@ -3,7 +3,7 @@ import { readAddress } from "./address.js";
 import { html, isTyping, put } from "./dom.js";
 import { baselinePicker, showHistory } from "./history.js";
 import { showRun } from "./run.js";
-import { EmbeddedRun, StoredRun, dataIn, embedded } from "./source.js";
+import { EmbeddedRun, StoredRun, dataIn, embedded, embeddedDetail } from "./source.js";
 
 const [report] = embedded("report").map(dataIn);
 const page = document.querySelector("main");
@@ -12,8 +12,9 @@ const alarm = html("p", { class: "alarm", role: "alert", hidden: true });
 let visit = new AbortController();
 
 function showReport(signal) {
-  const baseline = report.comparison && { run: new EmbeddedRun({}, "baseline"), comparison: () => report.comparison };
-  return showRun(page, new EmbeddedRun(report, "details"), { baseline, signal });
+  const earlier = { detail: (id) => embeddedDetail("baseline", id) };
+  const baseline = report.comparison && { run: earlier, comparison: () => report.comparison };
+  return showRun(page, new EmbeddedRun(report), { baseline, signal });
 }
 
 function showStore(signal) {

@@ -5,7 +5,7 @@ import { valueText } from "./values.js";
 const PAGE_IS_READ = new Promise((resolve) =>
   document.readyState === "loading" ? addEventListener("DOMContentLoaded", resolve) : resolve(),
 );
-const LONGEST_STRETCH = 25;
+const LONGEST_STRETCH = 10;
 
 export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -25,38 +25,39 @@ function searchableText({ inputs, output, expected, raw, metadata, prompt, error
   return texts.join("\n").toLowerCase();
 }
 
-/** For each id, its element and its text. It is made in short stretches, between which the page answers the user. */
-async function indexOf(kind) {
+/** The text of each result, read in short stretches between which the page answers the user. */
+async function readTexts() {
   await PAGE_IS_READ;
-  const index = new Map();
+  const texts = [];
   let since = -Infinity;
-  for (const element of embedded(kind)) {
+  for (const element of embedded("details")) {
     if (performance.now() - since > LONGEST_STRETCH) since = await pause(0).then(() => performance.now());
-    for (const [id, detail] of dataIn(element)) index.set(id, { element, text: searchableText(detail) });
+    for (const [id, detail] of dataIn(element)) texts[id] = searchableText(detail);
   }
-  return index;
+  return texts;
 }
 
-/** A run that was written into the page, with its details in the elements of one kind. */
+/** The details of one result, from the elements of a kind. Each says at which id it starts. */
+export async function embeddedDetail(kind, id) {
+  await PAGE_IS_READ;
+  const element = embedded(kind).findLast(({ dataset }) => Number(dataset.start) <= id);
+  return new Map(dataIn(element)).get(id);
+}
+
+/** The run that was written into the page. */
 export class EmbeddedRun {
   #data;
-  #index;
+  #texts = readTexts();
 
-  constructor(data, kind) {
+  constructor(data) {
     this.#data = data;
-    this.#index = indexOf(kind);
   }
 
   overview = async () => this.#data.overview;
   charts = async () => this.#data.charts;
   rows = async () => ({ rows: embedded("rows").flatMap(dataIn), next: null });
-  detail = async (id) => new Map(dataIn((await this.#index).get(id).element)).get(id);
-
-  async search(text) {
-    const hits = [];
-    (await this.#index).forEach((entry, id) => entry.text.includes(text) && hits.push(id));
-    return hits;
-  }
+  detail = (id) => embeddedDetail("details", id);
+  search = async (text) => (await this.#texts).flatMap((each, id) => (each.includes(text) ? id : []));
 }
 
 export async function ask(path, options) {
