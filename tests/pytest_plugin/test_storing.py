@@ -44,7 +44,7 @@ def test_a_process_that_dies_has_stored_its_results_and_the_output_being_graded(
         "test_app[d]": "not_run",
     }
     assert suite.report.cases[-1].output == "D"
-    assert not suite.report.info.finished
+    assert (suite.report.info.finished, suite.report.summary.total) == (False, 5)
 
 
 def test_cases_that_run_ahead_of_pytest_are_stored_before_it_comes_to_them(suite):

@@ -62,7 +62,7 @@ class Gates:
             if entry.min_pass_rate is not None:
                 by_test[entry.group, entry.min_pass_rate] += entry.results
         gates = {
-            group: check_gate(report_of(report.info, results), min_pass_rate=minimum)
+            group: check_gate(report_of(replace(report.info, planned=None), results), min_pass_rate=minimum)
             for (group, minimum), results in by_test.items()
         }
         if self.is_set:
@@ -75,4 +75,5 @@ class Gates:
 
 def report_of(info: RunInfo, results: list[CaseResult], baseline: EvaluationReport | None = None) -> EvaluationReport:
     repeat = 1 + max((result.repeat for result in results), default=0)
-    return EvaluationReport(replace(info, planned=len(results), repeat=repeat), results, baseline=baseline)
+    planned = max(info.planned or 0, len(results))
+    return EvaluationReport(replace(info, planned=planned, repeat=repeat), results, baseline=baseline)

@@ -205,6 +205,7 @@ class EvalSession:
             self._info,
             duration=time.time() - self._started,
             finished=stop_reason is None,
+            planned=self._store.planned() if stop_reason and not self._runner.entries else None,
             stop_reason=stop_reason,
             git_commit=git_commit(),
             judge=option.evals_judge,

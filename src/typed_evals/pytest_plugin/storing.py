@@ -57,6 +57,12 @@ class LiveStore:
                 by_item[position // _PER_ITEM].append(result)
         return [Entry(item, results) for item, results in by_item.items()]
 
+    def planned(self) -> int | None:
+        """As the workers of pytest-xdist wrote it: the process that closes the session collects no tests."""
+        with suppress(StoreError):
+            return RunStore(self.folder).info(self.info.run_id).planned if self.folder else None
+        return None
+
     def discard(self) -> None:
         if self.folder is not None:
             with suppress(StoreError):
