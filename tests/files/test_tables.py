@@ -295,3 +295,19 @@ def test_data_frames(library):
     assert repr(held(dataset)) == repr([("Case 1", [1, 2], 1), ("Case 2", [3], MISSING)])
     with pytest.raises(DatasetError, match="row 1: inputs: expected a valid integer"):
         Dataset[int].from_frame(make({"inputs": ["1", "x"]}))
+
+
+@pytest.mark.parametrize("last", ["Total,1230", 'Grand total:,"1,230"', "TOTAL,", "Average,615.00", "合计,１２３０"])
+def test_a_row_of_totals_is_no_case(last):
+    with pytest.raises(SetupError, match=r":4: The last row, .* looks like a row of totals"):
+        Dataset.from_text(f"input,expected\na,1200\nb,30\n{last}\n", fmt="csv")
+
+
+@pytest.mark.parametrize("last", ["total,5", "total,gesamt", "c,1230", "total,1230\nc,1"])
+def test_a_case_may_look_a_little_like_totals(last):
+    dataset = Dataset.from_text(f"input,expected\na,1200\nb,30\n{last}\n", fmt="csv")
+    assert dataset.cases[2].inputs == last.partition(",")[0]
+
+
+def test_full_width_digits_are_a_number():
+    assert Dataset[str, float].from_text("input,expected\na,－１２．５\n", fmt="csv").cases[0].expected_output == -12.5

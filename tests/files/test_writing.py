@@ -188,7 +188,7 @@ def test_the_schema_accepts_the_file_and_catches_mistakes():
     roles().to_file("out/roles.yaml")
     schema = jsonschema_rs.validator_for(json.loads(Path("out/roles_schema.json").read_text("utf-8")))
     data = read_yaml("out/roles.yaml")
-    assert schema.is_valid(data)
+    assert schema.is_valid(data) and Path("out/roles_schema.json").stat().st_size < 70_000
     assert not schema.is_valid(data | {"evaluators": ["EqualsExpectd"]})
     assert not schema.is_valid(data | {"evaluators": [{"Contains": {"valeu": 1}}]})
     assert not schema.is_valid(data | {"evaluators": [{"Contains": 1, "Equals": 1}]})

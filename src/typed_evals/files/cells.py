@@ -47,6 +47,7 @@ _BOOLEANS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _GROUPED_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2}([,. '’\xa0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 _LONGEST_NUMBER = 400
+_IN_ASCII = str.maketrans("−－＋．，０１２３４５６７８９", "--+.,0123456789")
 
 
 def read_bool(text: str) -> bool | None:
@@ -55,7 +56,7 @@ def read_bool(text: str) -> bool | None:
 
 def read_number(text: str, *, whole: bool = False, decimal_comma: bool = False) -> str | None:
     """The number as Python spells it, or `None`. `whole` and `decimal_comma` help to tell what `1,234` means."""
-    text = text.strip().replace("−", "-")
+    text = text.strip().translate(_IN_ASCII)
     if len(text) > _LONGEST_NUMBER:
         return None
     plain, grouped = _PLAIN_NUMBER.fullmatch(text), _GROUPED_NUMBER.fullmatch(text)

@@ -20,6 +20,7 @@ from typed_evals.files.registry import Registry
 from typed_evals.files.rows import TABLE_FORMATS, cell_records, read_cells
 from typed_evals.files.source import Format, Misfit, StrPath, error_at, file_text, format_of, inside, without_collecting
 from typed_evals.files.tables import Table
+from typed_evals.files.totals import refuse_totals
 from typed_evals.files.typed_values import Origin, is_null
 
 Records: TypeAlias = Iterable[tuple[int, Any]]
@@ -190,6 +191,7 @@ class _Loader:
     def from_table(self, read: Callable[[Sequence[str]], Table]) -> Contents:
         columns = self.column_map()
         table = read(columns.known)
+        refuse_totals(table, self._source)
         return self.from_rows(columns, table.header, cell_records(table), table.header_line)
 
     def from_rows(self, columns: ColumnMap, header: list[str], rows: Records, line: int | None = None) -> Contents:

@@ -1,5 +1,6 @@
 """The JSON Schema of a dataset file, with which editors complete and check it."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -11,6 +12,7 @@ from typed_evals.files.registry import Registry, annotation_of, holds_evaluators
 
 Schema = dict[str, Any]
 
+_LONGEST_LINE = 2000
 _NULL = {"type": "null"}
 _TEXT = {"type": ["string", "null"]}
 _EVALUATOR = {"$ref": "#/$defs/typed_evals.Evaluator"}
@@ -62,6 +64,19 @@ def json_schema(
     }
 
 
+def schema_text(node: Any, indent: str = "") -> str:
+    """Indented, but with each short part on one line: it is committed beside the dataset, and is mostly evaluators."""
+    line = json.dumps(node, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    if len(line) <= _LONGEST_LINE or not isinstance(node, dict | list):
+        return line
+    inner = indent + " "
+    if isinstance(node, dict):
+        parts = [f"{schema_text(key)}: {schema_text(item, inner)}" for key, item in node.items()]
+    else:
+        parts = [schema_text(item, inner) for item in node]
+    return f"{line[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{line[-1]}"
+
+
 def _schemas_of(annotations: dict[Any, Any]) -> tuple[dict[Any, Schema], Schema]:
     """A schema for each annotation, and the definitions that they share."""
     from pydantic import TypeAdapter
@@ -69,7 +84,9 @@ def _schemas_of(annotations: dict[Any, Any]) -> tuple[dict[Any, Schema], Schema]
     from typed_evals.files.type_schemas import LenientSchema
 
     inputs: Any = [(key, "validation", adapter_for(annotation)) for key, annotation in annotations.items()]
-    schemas, shared = TypeAdapter.json_schemas(inputs, schema_generator=LenientSchema)
+    schemas, shared = TypeAdapter.json_schemas(
+        inputs, schema_generator=LenientSchema, union_format="primitive_type_array"
+    )
     return {key: schema for (key, _), schema in schemas.items()}, dict(sorted(shared.get("$defs", {}).items()))
 
 

@@ -17,7 +17,7 @@ from typed_evals.core.yaml_writer import yaml_lines
 from typed_evals.files.datasets import HEADER_KEY, Contents
 from typed_evals.files.evaluator_specs import write_evaluators
 from typed_evals.files.portable import ValueWriter, to_data
-from typed_evals.files.schema import json_schema
+from typed_evals.files.schema import json_schema, schema_text
 from typed_evals.files.source import Misfit, StrPath, error_at, format_of, inside, without_collecting
 
 _SCHEMA_PATH = "{stem}_schema.json"
@@ -49,17 +49,13 @@ def write_file(
             if reference:
                 custom = [*options.get("custom_evaluator_types", ()), *writer.named]
                 for_reports = [*options.get("custom_report_evaluator_types", ()), *writer.named_for_reports]
-                schema = _indented(_to_json(json_schema(types, custom, for_reports)))
+                schema = schema_text(json_schema(types, custom, for_reports))
                 with atomic_write(path.parent / reference) as schema_stream:
                     schema_stream.write(schema.encode() + b"\n")
     except Misfit as misfit:
         raise misfit.at(f"{path} was not written") from None
     except OSError as error:
         raise DatasetError(f"{path} was not written: {error}") from error
-
-
-def _indented(document: str) -> str:
-    return msgspec.json.format(document, indent=2)
 
 
 def _json(data: Any) -> str:
@@ -84,7 +80,7 @@ class _Writer:
     @without_collecting()
     def json(self, schema: str | None) -> Iterable[str]:
         link = {"$schema": schema} if schema else {}
-        return [_indented(_json(link | self._head() | {"cases": list(self._cases())}))]
+        return [msgspec.json.format(_json(link | self._head() | {"cases": list(self._cases())}), indent=2)]
 
     def jsonl(self, stem: str) -> Iterator[str]:
         head, cases = self._head(), self._cases()
