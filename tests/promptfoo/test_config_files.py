@@ -1,4 +1,6 @@
+import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +34,18 @@ def test_every_misspelt_key_is_named_with_its_line(write, refusal):
     [
         ({"default_test": {"assert": CHECK}}, "Did you mean `defaultTest`?"),
         ({"assert": CHECK}, "Did you mean `defaultTest.assert`?"),
-        ({"repeat": 3}, "Move it under `evaluateOptions`"),
+        ({"timeout": 3}, "Did you mean `timeoutMs`?"),
+        ({"providers": [{"id": "echo", "assert": CHECK}]}, "Checks go in a test"),
+        ({"prompts": [{"raw": "{{q}}", "tests": ONE}]}, "Move it to the top level"),
+        ({"evaluateOptions": {"defaultTest": {"assert": CHECK}}}, "Move it to the top level"),
+        ({"tests": [{"vars": {"q": "a"}, "tests": [{"assert": CHECK}]}]}, "Move it to the top level"),
+        ({"globalAssertions": CHECK}, "It holds checks"),
+        ({"tests": [{"vars": {"q": "a"}, "assert": CHECK, "expectations": CHECK}]}, "It holds checks"),
+        ({"tests": [{"vars": {"q": "a"}, "__expected": "b"}]}, "That is a column of a table"),
+        ({"tests": [{"vars": {"q": "a"}, "expected": "b"}]}, "Checks go under `assert`"),
+        ({"tests": [{"type": "equals", "value": "b"}], "defaultTest": {"assert": CHECK}}, "Checks go under `assert`"),
+        ({"tests": [{"q": "a"}]}, "`q` has no meaning here"),
+        ({"prompts": ["{{q}}", "{{env.NOT_SET}}"]}, "{{env.NOT_SET}} names an environment"),
         ({"evaluateOptions": {"maxConcurency": 1}}, "Did you mean `maxConcurrency`?"),
         ({"evaluateOptions": {"repeat": 0}}, "`repeat` cannot be 0"),
         ({"providers": [{"id": "echo", "temperature": 0.5}]}, "Move it under `config`"),
@@ -81,6 +94,30 @@ def test_stray_keys_only_draw_warnings(write, cli):
     done = cli("eval")
     assert done.code == 0
     assert [line.split("`")[1] for line in done.err.splitlines()] == ["version", "name", "expected"]
+
+
+def test_a_script_can_read_a_tests_stray_keys(run):
+    check = {"type": "python", "value": "output == context['test']['expected']"}
+    tests = [{"vars": {"q": "a"}, "expected": expected} for expected in "ab"]
+    assert [case.status for case in run(tests=tests, defaultTest={"assert": [check]}).cases] == ["passed", "failed"]
+
+
+def test_settings_are_honoured_at_the_top_level(config):
+    config(tests=ONE, repeat=3, cache=False, evaluateOptions={"repeat": 2})
+    settings = load_config().settings
+    assert (settings.repeat, settings.cache) == (2, False)
+
+
+def test_a_prompt_may_do_without_an_environment_variable(outputs):
+    prompts = ["{{env.NOT_SET | default('a')}}", "{% if env.NOT_SET %}{{env.NOT_SET}}{% endif %}b"]
+    assert outputs(prompts=prompts, tests=ONE) == ["a", "b"]
+
+
+def test_given_outputs_are_graded_and_written_with_no_config(write, cli):
+    write("checks.yaml", CHECK)
+    write("outputs.json", ["a", "b"])
+    assert cli("eval", "-a", "checks.yaml", "--model-outputs", "outputs.json", "-o", "results.json").code == 100
+    assert json.loads(Path("results.json").read_bytes())["results"]["stats"]["successes"] == 1
 
 
 def test_a_schemas_own_refs_are_left_to_it(run):

@@ -11,7 +11,7 @@ FOLDER = Path(__file__).parents[3] / "shared" / "promptfoo"
 SUITES = sorted(config.parent for config in FOLDER.glob("*/*/promptfooconfig.yaml"))
 
 
-@pytest.mark.parametrize("suite", SUITES, ids=lambda suite: f"{suite.parent.name}/{suite.name}")
+@pytest.mark.parametrize("suite", SUITES, ids=[f"{suite.parent.name}/{suite.name}" for suite in SUITES])
 def test_suite(suite):
     tool = shlex.join([sys.executable, "-m", "typed_evals"])
     done = subprocess.run(

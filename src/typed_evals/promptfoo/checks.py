@@ -46,6 +46,7 @@ def _digest(project: Project, tests: Sequence[Test], files: set[Path]) -> str:
             [data for data, _ in spec.assertions],
             spec.threshold,
             spec.options,
+            spec.stray,
             (spec.scoring_function or [0])[0],
         )
         for test in tests

@@ -112,7 +112,7 @@ class Column:
             extra = (self._as_known_to_prompts,) if is_javascript(own[name]) else ()
             variables[name] = _variable_from(name, script.call_sync(name, self.prompt.raw, variables, *extra))
             worked_out.add(name)
-        awaited = (test.spec.late_variables or set()) - variables.keys()
+        awaited = (test.spec.late_variables or frozenset[str]()) - variables.keys()
         for name, text in own.items():
             referred_to = templates.referred_to(text) if isinstance(text, str) and name not in worked_out else ()
             if missing := awaited.intersection(referred_to):

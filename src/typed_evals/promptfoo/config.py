@@ -131,7 +131,7 @@ def _read_env(config: Config) -> None:
 def _read_settings(config: Config) -> None:
     project = config.project
     settings = settings_from_env(project.env)
-    for key in ("maxConcurrency", "outputPath", "tags"):
+    for key in (*keys.ALSO_AT_THE_TOP, "outputPath", "tags"):
         for value, where in config.section(key):
             if key != "tags" or isinstance(value, dict):
                 settings = read_settings(project, {key: value}, Where(where.source)).over(settings)
@@ -184,4 +184,6 @@ def _grade_given_outputs(config: Config) -> None:
         # An output is data: as a variable, one that starts with `file://` would be loaded.
         test = {"providerOutput": given["output"], "assert": assertions, "description": f"output {len(tests) + 1}"}
         tests.append(test | ({"vars": {"tags": ", ".join(map(str, given["tags"]))}} if given.get("tags") else {}))
-    config.sections.update(prompts=[], providers=[("echo", where)], tests=[(tests, where)], scenarios=[])
+    for key in ("prompts", "scenarios"):
+        config.sections.pop(key, None)
+    config.sections.update(providers=[("echo", where)], tests=[(tests, where)])

@@ -114,7 +114,7 @@ class Hooks:
         after = self._run("beforeEach", {"test": before})["test"]
         if after == before:
             return test
-        changed = read_layer(self._project, after, test.spec.where)
+        changed = read_layer(self._project, after, test.spec.where, gets_checks=True)
         own, where = test.spec.variables, test.spec.where / "vars"
         new = {name: value for name, value in changed.variables.items() if name not in own or own[name] != value}
         variables = changed.variables | loaded(self._project, new, where, frozenset())
@@ -202,7 +202,7 @@ class _ChangeableChecks(Composite[Any, Any, Any]):
 
     def _compile(self, ctx: EvaluatorContext[Any, Any, Any]) -> Sequence[AnyEvaluator]:
         spec = self.project.tests[ctx.name]
-        changed = read_layer(self.project, ctx.attributes[_CHANGED_CHECKS], spec.where, is_default=True)
+        changed = read_layer(self.project, ctx.attributes[_CHANGED_CHECKS], spec.where, gets_checks=True)
         compiled = compile_test(self.project, replace(spec, assertions=changed.assertions, threshold=changed.threshold))
         self.project.raise_mistakes()
         for evaluator in walk_evaluators(compiled):

@@ -15,6 +15,10 @@ from typed_evals.promptfoo.project import Project
 _NEARLY = 0.8
 _ONLY_DESCRIBE = frozenset({"description", "label", "tags", "sharing", "tracing", "id", "display", "verbose"})
 _PRIVATE = ("_", ".", "x-", "$", "#", "//")
+_HOMES = {
+    "assert": "Checks go in a test, or in `defaultTest`.",
+    **dict.fromkeys(("tests", "defaultTest", "scenarios", "prompts", "providers"), "Move it to the top level."),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +34,14 @@ def check_keys(project: Project, data: Mapping[str, Any], where: Where, keys: Ke
     if keys.known.issuperset(data):
         return
     for key, value in data.items():
-        if key in keys.known or key.startswith(_PRIVATE):
+        if key in keys.known or (key.startswith(_PRIVATE) and key not in keys.mistakes):
             continue
-        advice = _advice(keys, key)
+        advice = _advice(keys, key) or _HOMES.get(key)
+        if not (advice or keys.is_open):
+            if _looks_like_checks(value):
+                advice = "It holds checks, which go under `assert` in a test or in `defaultTest`."
+            elif key == "type" and "value" in data and _looks_like_checks([data]):
+                advice = _UNDER_ASSERT
         if advice and value not in (None, [], {}) and not _is_referred_to(project, key, where):
             project.refuse(where / key, f"`{key}` would be ignored here. {advice}")
         elif not keys.is_open and (where.keys or not _is_referred_to(project, key, where)):
@@ -43,11 +52,18 @@ def check_keys(project: Project, data: Mapping[str, Any], where: Where, keys: Ke
 def _advice(keys: Keys, key: str) -> str | None:
     if key in keys.mistakes:
         return keys.mistakes[key]
-    by_folded = {_folded(name): name for name in (*keys.mistakes, *keys.known)}
+    by_folded = {_folded(name): name for name in (*keys.mistakes, *keys.known) if not name.startswith(_PRIVATE)}
     nearest = [by_folded[each] for each in difflib.get_close_matches(_folded(key), by_folded, 1, _NEARLY)]
     if not nearest or nearest[0] in _ONLY_DESCRIBE:
         return None
     return keys.mistakes.get(nearest[0], f"Did you mean `{nearest[0]}`?")
+
+
+def _looks_like_checks(value: Any) -> bool:
+    from typed_evals.promptfoo.assertions.registry import TYPES
+
+    items = value if isinstance(value, list) else ()
+    return any(isinstance(item, dict) and str(item.get("type")).removeprefix("not-") in TYPES for item in items)
 
 
 def _folded(key: str) -> str:
@@ -87,13 +103,16 @@ _OPTIONS = "transform transformVars postprocess prefix suffix storeOutputAs rubr
 _SWITCHES = "disableVarExpansion disableConversationVar disableDefaultAsserts"
 _MODEL_SETTINGS = "temperature max_tokens top_p seed apiBaseUrl apiKey apiKeyEnvar response_format tools"
 _ASSERT_SPELLINGS = "asserts assertions assertion checks"
+_UNDER_ASSERT = "Checks go under `assert`, as in `assert: [{type: equals, value: ...}]`."
 
+ALSO_AT_THE_TOP = ("maxConcurrency", "repeat", "delay", "cache", "timeoutMs")
+"""Settings of `evaluateOptions` that promptfoo ignores at the top level, although their meaning is plain."""
 CONFIG = Keys(
     _words(
         "description tags prompts providers targets tests scenarios defaultTest assertionTemplates outputPath sharing "
         "nunjucksFilters env derivedMetrics extensions metadata redteam writeLatestResults tracing basePath "
-        "evaluateOptions commandLineOptions maxConcurrency"
-    ),
+        "evaluateOptions commandLineOptions"
+    ).union(ALSO_AT_THE_TOP),
     {
         **_meant("tests", "testCases cases"),
         **_meant("providers", "models"),
@@ -101,7 +120,6 @@ CONFIG = Keys(
         **_meant("maxConcurrency", "concurrency"),
         **_under("defaultTest", "vars threshold assertScoringFunction"),
         **_under("defaultTest.options", "transform transformVars rubricPrompt"),
-        **_under("evaluateOptions", "repeat delay cache timeoutMs"),
         **_under("commandLineOptions", "grader"),
     },
 )
@@ -115,16 +133,14 @@ TEST = Keys(
         **_meant("vars", "variables"),
         **dict.fromkeys(("file", "include"), "A file of tests is listed as `- file://tests.yaml`."),
         **_under("options", f"{_OPTIONS} {_SWITCHES}"),
+        **dict.fromkeys(("__expected", "__expected1"), f"That is a column of a table. {_UNDER_ASSERT}"),
     },
 )
 TEST_WITHOUT_CHECKS = Keys(
     TEST.known,
     {
         **TEST.mistakes,
-        **dict.fromkeys(
-            ("expected", "expect", "expectedOutput", "expected_output", "__expected", "type", "value"),
-            "Checks go under `assert`, as in `assert: [{type: equals, value: ...}]`.",
-        ),
+        **dict.fromkeys(("expected", "expect", "expectedOutput", "expected_output", "type", "value"), _UNDER_ASSERT),
     },
 )
 TEST_OPTIONS = Keys(

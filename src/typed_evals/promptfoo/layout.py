@@ -14,6 +14,7 @@ from typed_evals.promptfoo.config import Config
 from typed_evals.promptfoo.definition import Definition
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.memory import CONVERSATION, Memory
+from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.prompts.prompt import Prompt
 from typed_evals.promptfoo.prompts.sources import read_prompts
 from typed_evals.promptfoo.providers.dispatch import provider_for
@@ -48,6 +49,7 @@ def lay_out(config: Config, definition: Definition, *, has_hooks: bool, before_e
     project.tests = {test.name: test.spec for test in tests}
     for column in columns:
         _require_variables(column)
+        _note_unset_env(project, column)
     if any(test.handling.store_as for test in tests) or any(any(map(each.converses, each.tests)) for each in columns):
         shared.memory = Memory()
     return Layout(columns, tests, repeat, shared)
@@ -59,8 +61,9 @@ def _drafts(config: Config, definition: Definition, names: Names) -> Sequence[Dr
     options = {"provider": settings.grader, "prefix": settings.prompt_prefix, "suffix": settings.prompt_suffix}
     flags = TestSpec(config.where, settings.var, options={key: value for key, value in options.items() if value})
     default = drafting.layered(default, flags)
-    drafts = drafting.read_drafts(project, names, definition.tests)
-    drafts += drafting.read_scenarios(project, definition.reader, names, definition.scenarios)
+    gets_checks = bool(default.assertions)
+    drafts = drafting.read_drafts(project, names, definition.tests, gets_checks=gets_checks)
+    drafts += drafting.read_scenarios(project, definition.reader, names, definition.scenarios, gets_checks=gets_checks)
     if not drafts and "tests" not in config.sections and not definition.reader.skipped_generators:
         drafts = [Draft("defaultTest", TestSpec(definition.defaults[0][1] if definition.defaults else config.where))]
     project.raise_mistakes()
@@ -150,6 +153,15 @@ def _require_labels(prompts: Sequence[Prompt], entries: Sequence[ProviderEntry],
     for (key, label), where in uses.items():
         if not refers_to(label, known[key]):
             raise (where / key).error(f"None of the {key} has the label {label!r}.{did_you_mean(label, known[key])}")
+
+
+def _note_unset_env(project: Project, column: Column) -> None:
+    """Only where every call needs it: a tag may guard it, and a test may have an `env` of its own."""
+    prompt = column.prompt
+    if prompt.form and "{%" not in prompt.raw and "{#" not in prompt.raw and prompt.reads("env"):
+        specs = (test.spec for test in column.tests if test.handling.output is None)
+        if any(spec.known_names is not None and "env" not in spec.known_names for spec in specs):
+            project.note_unset_env(project.templates.fill_env(prompt.raw), prompt.where)
 
 
 def _require_variables(column: Column) -> None:

@@ -89,6 +89,13 @@ class Project:
         if message not in self.mistakes:
             self.mistakes[message] = f"{where}: {message}"
 
+    def note_unset_env(self, filled: Any, where: Where) -> None:
+        """Note each `{{ env.NAME }}` that is left in what was filled in."""
+        self.unset_env += [
+            f"{where}: {reference} names an environment variable that is not set. Set it, or add `| default(...)`."
+            for reference in self.templates.unset_env(filled)
+        ]
+
     def raise_mistakes(self) -> None:
         if self.mistakes:
             raise DatasetError("\n".join(self.mistakes.values()))

@@ -29,6 +29,8 @@ class TestSpec(Struct, gc=False):
     provider_output: Any = None
     only_providers: tuple[str, ...] | None = None
     only_prompts: tuple[str, ...] | None = None
+    stray: dict[str, Any] | None = None
+    """Keys that mean nothing here, but that a script may read from `context.test`."""
     late_variables: frozenset[str] | None = frozenset()
     """Names that get their value only when the test runs. `None` when a script may add any name."""
     scripted: tuple[str, ...] = ()
@@ -45,12 +47,14 @@ class TestSpec(Struct, gc=False):
 
     def as_data(self) -> dict[str, Any]:
         """In promptfoo's spelling, for scripts and the results file."""
-        data = {
-            "description": self.description,
+        data: dict[str, Any] = {
             "vars": self.variables,
             "assert": [assertion for assertion, _ in self.assertions],
-            "threshold": self.threshold,
             "options": self.options,
             "metadata": self.metadata,
         }
-        return {key: value for key, value in data.items() if value is not None}
+        if self.description is not None:
+            data["description"] = self.description
+        if self.threshold is not None:
+            data["threshold"] = self.threshold
+        return self.stray | data if self.stray else data

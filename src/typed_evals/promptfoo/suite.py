@@ -23,6 +23,7 @@ from typed_evals.promptfoo.definition import Definition, read_definition
 from typed_evals.promptfoo.derived import read_derived_metrics
 from typed_evals.promptfoo.environment import exported
 from typed_evals.promptfoo.layout import Layout, lay_out
+from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.results import SUFFIXES, Results
 from typed_evals.promptfoo.settings import Settings
 from typed_evals.promptfoo.totals import derived_analyses
@@ -55,7 +56,7 @@ class Suite:
     def __init__(self, paths: Sequence[StrPath], flags: Settings, *, runs_code: bool = True) -> None:
         with without_collecting():
             self.config = config = read_config(paths, flags, runs_code=runs_code)
-            with exported(config.project.env):
+            with exported(config.project.env), _with_warnings(config.project):
                 self._hooks = self._read_hooks()
                 self._metrics = read_derived_metrics(config.project, config.section("derivedMetrics"))
                 self._definition = read_definition(config)
@@ -188,6 +189,17 @@ class Suite:
         if shared.memory is not None or shared.delay:
             options["max_concurrency"] = 1
         return options
+
+
+@contextmanager
+def _with_warnings(project: Project) -> Iterator[None]:
+    """A key that was ignored is often the cause of the refusal that follows it."""
+    try:
+        yield
+    except SetupError as error:
+        for warning in project.warnings.values():
+            error.add_note(f"warning: {warning}")
+        raise
 
 
 def _unchecked_note(layout: Layout) -> list[str]:

@@ -33,11 +33,11 @@ class Draft(Struct, gc=False):
     """True if it says nothing to be named by, except perhaps in its lists."""
 
 
-def read_layer(project: Project, data: Any, where: Where, *, is_default: bool = False) -> TestSpec:
-    """One test, scenario config or `defaultTest`, on its own."""
+def read_layer(project: Project, data: Any, where: Where, *, gets_checks: bool) -> TestSpec:
+    """One test, scenario config or `defaultTest`, on its own. With `gets_checks`, it need have none itself."""
     expect(data, dict, where, "a mapping")
     assertions = data.get("assert")
-    check_keys(project, data, where, keys.TEST if assertions or is_default else keys.TEST_WITHOUT_CHECKS)
+    check_keys(project, data, where, keys.TEST if assertions or gets_checks else keys.TEST_WITHOUT_CHECKS)
     spec = TestSpec(where, _variables(project, data.get("vars"), where))
     if assertions:
         inside = where / "assert"
@@ -80,6 +80,8 @@ def _read_other_keys(project: Project, spec: TestSpec, data: dict[str, Any]) -> 
     where = spec.where
     spec.description = to_js_text(data.get("description")) or None
     spec.threshold = expect(data.get("threshold"), (int, float), where / "threshold", "a number")
+    if not keys.TEST.known.issuperset(data):
+        spec.stray = {key: value for key, value in data.items() if key not in keys.TEST.known}
     spec.provider_output = data.get("providerOutput")
     spec.metadata = expect(data.get("metadata"), dict, where / "metadata", "a mapping") or {}
     if options := expect(data.get("options"), dict, where / "options", "a mapping"):
@@ -115,6 +117,7 @@ def layered(under: TestSpec, over: TestSpec, *, is_default: bool = False) -> Tes
         under.provider_output if over.provider_output is None else over.provider_output,
         under.only_providers if over.only_providers is None else over.only_providers,
         under.only_prompts if over.only_prompts is None else over.only_prompts,
+        over.stray or under.stray,
     )
 
 
@@ -125,16 +128,21 @@ def _joined(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 def read_default(project: Project, parts: Sequence[Located], where: Where) -> TestSpec:
     default = TestSpec(where)
     for data, place in parts:
-        default = layered(default, read_layer(project, data or {}, place, is_default=True))
+        default = layered(default, read_layer(project, data or {}, place, gets_checks=True))
     return default
 
 
-def read_scenarios(project: Project, reader: TestReader, names: Names, scenarios: Sequence[Located]) -> list[Draft]:
+def read_scenarios(
+    project: Project, reader: TestReader, names: Names, scenarios: Sequence[Located], *, gets_checks: bool
+) -> list[Draft]:
     drafts = []
     for number, (scenario, where) in enumerate(scenarios):
         check_keys(project, expect(scenario, dict, where, "a mapping, with `config` and `tests`"), where, keys.SCENARIO)
         configs, tests = (
-            [read_layer(project, *each) for each in reader.read(scenario.get(key, [{}]), where / key)]
+            [
+                read_layer(project, *each, gets_checks=gets_checks)
+                for each in reader.read(scenario.get(key, [{}]), where / key)
+            ]
             for key in ("config", "tests")
         )
         if not ((configs and tests) or reader.skipped_generators):
@@ -148,5 +156,6 @@ def read_scenarios(project: Project, reader: TestReader, names: Names, scenarios
     return drafts
 
 
-def read_drafts(project: Project, names: Names, tests: Sequence[Located]) -> list[Draft]:
-    return [Draft(names.of(spec), spec) for data, where in tests for spec in [read_layer(project, data, where)]]
+def read_drafts(project: Project, names: Names, tests: Sequence[Located], *, gets_checks: bool) -> list[Draft]:
+    specs = [read_layer(project, data, where, gets_checks=gets_checks) for data, where in tests]
+    return [Draft(names.of(spec), spec) for spec in specs]

@@ -33,10 +33,7 @@ def provider_for(project: Project, entry: ProviderEntry) -> Provider:
 
 
 def _build(project: Project, entry: ProviderEntry) -> Provider:
-    project.unset_env += [
-        f"{entry.where}: {reference} names an environment variable that is not set. Set it, or add `| default(...)`."
-        for reference in project.templates.unset_env([entry.id, entry.config])
-    ]
+    project.note_unset_env([entry.id, entry.config], entry.where)
     kind = entry.id.partition(":")[0]
     if entry.id == "echo":
         return Echo(entry)

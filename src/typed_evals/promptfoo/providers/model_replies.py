@@ -68,10 +68,10 @@ def _with_tool_calls(done: Completion, dialect: str) -> Any:
     if dialect == "google":
         return [part for part in reply["candidates"][0]["content"]["parts"] if not part.get("thought")]
     if dialect == "ollama":
-        calls = [
+        tool_calls = [
             {**call, "function": {**call["function"], "arguments": to_js_json(call["function"].get("arguments"))}}
             for call in reply["message"]["tool_calls"]
         ]
-        return {"content": done.text, "tool_calls": calls} if done.text.strip() else calls
+        return {"content": done.text, "tool_calls": tool_calls} if done.text.strip() else tool_calls
     message = reply["choices"][0]["message"]
     return message if done.text else message.get("tool_calls") or message["function_call"]
