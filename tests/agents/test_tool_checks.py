@@ -146,6 +146,15 @@ def test_calls_and_requests_come_from_model_and_leave_out_the_judge(server):
     assert [check.status for check in report.cases[0].checks] == ["passed", "passed", "passed", "failed"]
 
 
+@pytest.mark.parametrize(
+    ("tools", "source", "status"),
+    [(None, None, "error"), (None, "model", "passed"), ([{"name": "search", "parameters": {}}], None, "passed")],
+)
+def test_a_reply_shows_that_no_tool_was_called_only_if_it_was_offered_one(server, tools, source, status):
+    dataset = Dataset(cases=[Case(inputs="Weather?")], evaluators=[MaxToolCalls(0, source=source)])
+    assert dataset.evaluate_sync(server.model(tools=tools).task("{{input}}")).cases[0].status == status
+
+
 def test_embeddings_say_nothing_of_what_an_agent_did(server):
     async def agent(question):
         await server.model("openai:embedding:text-embedding-3-small").embed([question])

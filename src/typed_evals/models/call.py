@@ -50,9 +50,10 @@ class Call:
         try:
             cache = OpenCache.of(recorder.scope) if recorder else None
             done = await (self._ask() if cache is None else self._ask_cache_first(cache))
+            had_tools = bool(self._settings.get("tools") or self._settings.get("extra_body", {}).get("tools"))
             self.record = ModelCall(
                 *(done.model, done.usage, done.latency, done.finish_reason, done.truncated, done.cached, False),
-                *(done.tool_calls, done.reasoning),
+                *(done.tool_calls, done.reasoning, had_tools),
             )
             return done
         finally:

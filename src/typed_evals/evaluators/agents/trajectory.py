@@ -39,7 +39,7 @@ _RESULT_KEYS = ("gen_ai.tool.call.result", "tool_response", "tool.output", "ai.t
 _ADVICE = {
     "spans": "instrument the agent and call `logfire.configure()`",
     "transcript": "return its messages or pass them to `record_transcript`",
-    "model": "call its model through `Model`",
+    "model": "call its model through `Model`, with `tools`",
 }
 
 
@@ -95,7 +95,9 @@ def _from_transcript(ctx: Context, trusted: bool) -> list[ToolUse] | None:
 
 def _from_model(ctx: Context, trusted: bool) -> list[ToolUse] | None:
     calls = [ToolUse(call.name, call.arguments, id=call.id) for call in ctx.tool_calls]
-    return calls if calls or count_replies(ctx) else None
+    # A reply that was offered no tools may be a side step, such as routing, of an agent that nothing observed.
+    could_call = count_replies(ctx) if trusted else any(call.had_tools for call in ctx.calls)
+    return calls if calls or could_call else None
 
 
 def count_replies(ctx: Context) -> int:
