@@ -75,6 +75,7 @@ def test_a_case_that_was_not_graded_never_looks_passed(exported, server):
     )
     first, second = exported(CASE)
     assert (first.attributes["typed_evals.status"], first.status.is_ok) == ("error", False)
+    assert [span.status.is_ok for span in exported("evaluator: {evaluator_name}")] == [True, False]
     assert (second.attributes["typed_evals.status"], "assertions" in second.attributes) == ("not_run", False)
     assert json.loads(exported(ROOT)[0].attributes["typed_evals.statuses"]) == {"error": 1, "not_run": 1}
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from typed_evals.core.case import Case
-from typed_evals.core.records import CaseResult, ModelCall, RunInfo
+from typed_evals.core.records import CaseResult, Check, ModelCall, RunInfo
 from typed_evals.core.scope import Recorder
 
 
@@ -34,4 +34,6 @@ class Tracer(Protocol):
         """Around one call of a model, with its retries. What it yields is called with the record and the reply."""
         ...
 
-    def evaluator(self, name: str) -> AbstractContextManager[object]: ...
+    def evaluator(self, name: str) -> AbstractContextManager[Callable[[Sequence[Check]], None]]:
+        """Around one evaluator. What it yields is called with its checks."""
+        ...

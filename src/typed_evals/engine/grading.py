@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +28,6 @@ Context = EvaluatorContext[Any, Any, Any]
 
 WORTH_STORING = 0.001
 """Seconds. Work that is quicker, and calls no model, is cheaper to do again than to store on its own."""
-_UNTRACED = nullcontext()
 
 
 class CellGrader:
@@ -55,9 +53,12 @@ class CellGrader:
                     checks += to_checks(name, evaluator.evaluate(ctx))
                 elif isinstance(evaluator, Composite):
                     checks += await evaluator.grade(ctx, self)
+                elif tracer is None:
+                    checks += await self._grade_guarded(evaluator, name, ctx)
                 else:
-                    with tracer.evaluator(name) if tracer else _UNTRACED:
-                        checks += await self._grade_guarded(evaluator, name, ctx)
+                    with tracer.evaluator(name) as report:
+                        report(own := await self._grade_guarded(evaluator, name, ctx))
+                    checks += own
             except BaseException as error:
                 checks.append(self.crashed(name, error))
         return checks
