@@ -1,5 +1,6 @@
 """How soon the HTML report and the viewer can be used, in Chromium, and what each export costs."""
 
+import json
 import shutil
 import statistics
 import subprocess
@@ -7,8 +8,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import Bench, Command
+from harness import OURS, Bench, Command
 from playwright.sync_api import Browser, Page, sync_playwright
+
+PEERS = ["promptfoo"]
 
 MAKE = """
 import sys
@@ -16,7 +19,8 @@ from typed_evals import Case, Dataset
 from typed_evals.evaluators import EqualsExpected
 
 def answer(number, refund):
-    return {"order": number, "refund": refund, "reply": f"Your order {number} was checked against our policy. " * 4}
+    reply = f"Your order {number} was checked against our policy. " * 4 + f"Reference {number}."
+    return {"order": number, "refund": refund, "reply": reply}
 
 cases = [
     Case(
@@ -31,6 +35,15 @@ def task(inputs):
     return answer(inputs["order"], inputs["order"] % 3 == 0 or inputs["order"] % 7 == 0)
 
 Dataset(name="refunds", cases=cases, evaluators=[EqualsExpected()]).evaluate_sync(task)
+"""
+MAKE_LONG = """
+from typed_evals import Case, Dataset
+from typed_evals.evaluators import Contains
+
+def task(number):
+    return f'Line {number:04} of a <b>long</b> answer, with "quotes".\\n' * 2000
+
+Dataset(cases=[Case(inputs=number) for number in range(1000)], evaluators=[Contains("7")]).evaluate_sync(task)
 """
 # Each gives milliseconds, up to the frame that shows the outcome.
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
@@ -48,15 +61,15 @@ USE = f"""async ([selector, value]) => {{
         control.value = value;
         control.dispatchEvent(new Event(control.matches("input") ? "input" : "change"));
     }}
-    {PAINTED}
-    return performance.now() - started;
+    return (await ({WHEN})("loaded")) - started;
 }}"""
 FILTERS = {
     "status": ("[aria-label=Status] button:nth-child(3)", None),
     "all": ("[aria-label=Status] button", None),
     "metadata": ("[aria-label=Metadata]", "region"),
     "sort": ("[aria-label=Sort]", "slow"),
-    "search": ("[type=search]", "parcel 77"),
+    # Its text is at the end of an output, past what the grid shows.
+    "search": ("[type=search]", "reference 77."),
 }
 
 
@@ -65,8 +78,6 @@ def visit(browser: Browser, url: str) -> dict[str, float]:
     page.goto(url, wait_until="commit")
     figures = {"usable": page.evaluate(WHEN, "shown"), "every row in": page.evaluate(WHEN, "loaded")}
     figures |= {name: page.evaluate(USE, use) for name, use in FILTERS.items()}
-    typed_at = page.evaluate("performance.now()") - figures["search"]
-    figures["search of whole texts"] = page.evaluate(WHEN, "loaded") - typed_at
     if not page.locator(".case-name", has_text="order 77").count():
         raise RuntimeError("The search did not find its case.")
     page.close()
@@ -109,4 +120,32 @@ def run(bench: Bench) -> None:
         note_medians(bench, "viewer on 100,000 cases", lambda: visit_viewer(bench, browser, folders[100_000]))
     for suffix in ("html", "csv", "jsonl", "xml", "md", "txt", "yaml"):
         for size in folders:
-            bench.race(f"export {size:,} stored cases to .{suffix}", {"typed-evals": export(size, suffix)})
+            bench.race(f"export {size:,} stored cases to .{suffix}", {OURS: export(size, suffix)})
+    export_long_outputs(bench)
+    for size in (1_000, 10_000):
+        export_beside_promptfoo(bench, size)
+
+
+def export_long_outputs(bench: Bench) -> None:
+    folder = bench.folder({"make.py": MAKE_LONG})
+    bench.time(Command([bench.python, "make.py"], folder))
+    for suffix in ("html", "csv", "xml"):
+        command = Command([bench.typed_evals, "runs", "export", "-o", f"report.{suffix}"], folder)
+        bench.race(f"export 1,000 outputs of 100 KB to .{suffix}", {OURS: command})
+
+
+def export_beside_promptfoo(bench: Bench, size: int) -> None:
+    """Each tool runs the same config once, and then exports that run from its own store."""
+    titles = {suffix: f"export a promptfoo run of {size:,} to .{suffix}" for suffix in ("html", "csv", "junit.xml")}
+    if not any(map(bench.wants, titles.values())):
+        return
+    tests = [{"vars": {"n": n}, "assert": [{"type": "contains", "value": "1"}]} for n in range(size)]
+    config = {"prompts": ["Parcel {{n}} came late and damaged. " * 4], "providers": ["echo"], "tests": tests}
+    folder = bench.folder({"promptfooconfig.json": json.dumps(config)})
+    env = {"PROMPTFOO_CONFIG_DIR": str(bench.folder())}
+    for program in (bench.typed_evals, bench.promptfoo):
+        bench.time(Command([program, "eval", "--no-cache", "--no-table"], folder, env, exit_codes=(100,)))
+    for suffix, title in titles.items():
+        ours = Command([bench.typed_evals, "runs", "export", "-o", f"ours.{suffix}"], folder)
+        theirs = Command([bench.promptfoo, "export", "eval", "latest", "-o", f"theirs.{suffix}"], folder, env)
+        bench.race(title, {OURS: ours, "promptfoo": theirs})
