@@ -231,7 +231,7 @@ class EvaluationReport(Generic[InputsT_co, OutputT_co, MetadataT_co]):
     def _repr_html_(self) -> str:
         from typed_evals.render.notebook import report_html
 
-        return report_html(self.info, self.cases)
+        return report_html(self.info, self.cases, None if self.baseline is None else self.gate)
 
 
 def as_report(source: EvaluationReport | PathLike, store: PathLike | None = None) -> EvaluationReport:

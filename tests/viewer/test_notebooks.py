@@ -29,6 +29,11 @@ def test_a_report_leads_with_its_counts_and_its_failures():
     assert texts.index("Japan") < texts.index("中国") < texts.index("France")
 
 
+def test_a_report_with_a_baseline_gives_its_gate():
+    report = capitals().evaluate_sync(bad, baseline=capitals().evaluate_sync(good))
+    assert any(text.startswith("Gate failed") for text in Parsed(report).texts)
+
+
 def test_a_long_report_stays_small():
     report = Dataset(cases=[Case(inputs="x" * 2000) for _ in range(500)]).evaluate_sync(str)
     assert len(report._repr_html_()) < 50_000
