@@ -15,7 +15,7 @@ OURS = "typed-evals"
 # Logfire is in none of them: merely installed, it adds a quarter of a second to any program with a pydantic model.
 PACKAGES = {
     OURS: ["--editable", f"{ROOT}[xlsx]", "pytest"],
-    "pydantic-evals": ["pydantic-evals"],
+    "pydantic-evals": ["pydantic-evals", "pydantic-ai-slim[openai]"],
     "deepeval": ["deepeval", "openai"],
 }
 QUIET = {

@@ -8,18 +8,20 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_CHOICE = {"index": 0, "message": {"role": "assistant", "content": "ok"}, "finish_reason": "stop"}
 _USAGE = {"prompt_tokens": 12, "completion_tokens": 1, "total_tokens": 13}
-_BODY = json.dumps(
-    {"id": "1", "object": "chat.completion", "created": 1, "model": "gpt-4.1", "choices": [_CHOICE], "usage": _USAGE}
-).encode()
-_REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(_BODY), _BODY)
 _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 
+def _reply(message: dict[str, object]) -> bytes:
+    choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": "stop"}
+    head = {"id": "1", "object": "chat.completion", "created": 1, "model": "gpt-4.1"}
+    body = json.dumps({**head, "choices": [choice], "usage": _USAGE}).encode()
+    return b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
 class _Connection(asyncio.Protocol):
-    def __init__(self, delay: float) -> None:
-        self._delay, self._received = delay, b""
+    def __init__(self, delay: float, reply: bytes) -> None:
+        self._delay, self._reply, self._received = delay, reply, b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
@@ -31,19 +33,21 @@ class _Connection(asyncio.Protocol):
         length = int(found[1]) if (found := _LENGTH.search(head)) else 0
         if is_whole and len(rest) >= length:
             self._received = rest[length:]
-            asyncio.get_running_loop().call_later(self._delay, self._write, _REPLY)
+            asyncio.get_running_loop().call_later(self._delay, self._write, self._reply)
 
 
-async def _serve(delay: float) -> None:
-    server = await asyncio.get_running_loop().create_server(lambda: _Connection(delay), "127.0.0.1", backlog=2048)
+async def _serve(delay: float, reply: bytes) -> None:
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(lambda: _Connection(delay, reply), "127.0.0.1", backlog=2048)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 
 
 @contextmanager
-def slow_server(delay: float = 0.05) -> Iterator[str]:
-    """Its base address, which ends in `/v1`. Any path gets a chat completion with the text `ok`."""
-    with subprocess.Popen([sys.executable, __file__, str(delay)], stdout=subprocess.PIPE) as process:
+def slow_server(delay: float = 0.05, **message: object) -> Iterator[str]:
+    """Its base address, which ends in `/v1`. Any path gets a chat completion with this message, by default `ok`."""
+    arguments = [sys.executable, __file__, str(delay), json.dumps(message or {"content": "ok"})]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         try:
             yield f"http://127.0.0.1:{int(process.stdout.readline())}/v1"
@@ -52,4 +56,4 @@ def slow_server(delay: float = 0.05) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    asyncio.run(_serve(float(sys.argv[1])))
+    asyncio.run(_serve(float(sys.argv[1]), _reply(json.loads(sys.argv[2]))))
