@@ -13,7 +13,7 @@ from typed_evals.core.values import preview, printable
 from typed_evals.core.verdict import reaches
 from typed_evals.render.wording import percent_range
 from typed_evals.stats.paired import difference
-from typed_evals.stats.run import CompareOptions, ReportLike, was_decided
+from typed_evals.stats.run import CompareOptions, ReportLike, summary_of_variant, was_decided
 from typed_evals.stats.scores import passes
 from typed_evals.stats.summary import Summary
 
@@ -108,15 +108,21 @@ def check_gate(
     *,
     min_pass_rate: float | None = None,
     strict: bool = False,
+    pool_variants: bool = False,
     **options: Unpack[CompareOptions],
 ) -> GateResult:
-    """With neither a baseline nor a minimum, every result must pass. `strict` fails on any regressed case."""
-    refuse_unknown(options, CompareOptions)
-    if baseline is None:
-        return _decide(report, None, min_pass_rate, strict)
-    from typed_evals.comparison import compare
+    """With neither a baseline nor a minimum, every result must pass. `strict` fails on any regressed case.
 
-    return _decide(report, compare(report, baseline, **options), min_pass_rate, strict)
+    Each variant must reach the minimum or, with `pool_variants`, all of them together.
+    """
+    refuse_unknown(options, CompareOptions)
+    comparison = None
+    if baseline is not None:
+        from typed_evals.comparison import compare
+
+        comparison = compare(report, baseline, **options)
+    variants = report.info.variants
+    return _decide(report, comparison, min_pass_rate, strict, () if pool_variants or len(variants) < 2 else variants)
 
 
 def check_variants(
@@ -130,24 +136,36 @@ def check_variants(
     """The same gate, with one variant of the report, by default the first, as the baseline of the others."""
     from typed_evals.comparison import combine, compare_variants
 
-    return _decide(report, combine(compare_variants(report, against, **options)), min_pass_rate, strict)
+    others = compare_variants(report, against, **options)
+    return _decide(report, combine(others), min_pass_rate, strict, list(others))
 
 
-def _decide(report: ReportLike, comparison: Comparison | None, min_pass_rate: float | None, strict: bool) -> GateResult:
+def _decide(
+    report: ReportLike,
+    comparison: Comparison | None,
+    min_pass_rate: float | None,
+    strict: bool,
+    variants: Sequence[str],
+) -> GateResult:
+    """Each of `variants` is held to the minimum; with none, the report as a whole."""
     require_pass_rate(min_pass_rate)
     summary = report.summary
     findings: list[Finding] = []
-    unrun = 0 if _is_settled(report, comparison) else summary.not_run
+    is_settled = _is_settled(report, comparison)
     if comparison is not None:
         for part in comparison.parts:
-            prefix = f"in variant {_quoted(part.variant)}, " if comparison.variants else ""
+            prefix = _in_variant(part.variant) if comparison.variants else ""
             findings += (Finding(rule, prefix + message) for rule, message in _regressions(part, strict))
         findings += _uncompared_critical(comparison)
     if min_pass_rate is not None:
-        findings += _below_minimum(summary, summary.errors + summary.unchecked + unrun, min_pass_rate)
+        summaries = {_in_variant(name): summary_of_variant(report, name) for name in variants} or {"": summary}
+        for prefix, each in summaries.items():
+            findings += (
+                Finding("min_pass_rate", prefix + message) for message in _shortfall(each, min_pass_rate, is_settled)
+            )
     elif comparison is None and summary.failed:
         findings.append(Finding("failed", f"{summary.failed:,} of {summary.total:,} failed"))
-    findings += (Finding("incomplete", message) for message in _gaps(report, unrun))
+    findings += (Finding("incomplete", message) for message in _gaps(report, 0 if is_settled else summary.not_run))
     return GateResult(tuple(findings), summary, comparison)
 
 
@@ -186,12 +204,13 @@ def _gained(comparison: Comparison) -> float:
     return sum(difference((passes(before), passes(after))) for before, after in results)
 
 
-def _below_minimum(summary: Summary, unknown: int, minimum: float) -> Iterator[Finding]:
+def _shortfall(summary: Summary, minimum: float, is_settled: bool) -> Iterator[str]:
     """An outage is no wrong answer: it fires only if no outcome of the unknown results could reach the minimum."""
+    unknown = summary.ungraded - (summary.not_run if is_settled else 0)
     count = summary.graded + unknown
     if count and not reaches(best := (summary.passed + unknown) / count, minimum):
         rate = f"{'at most ' if unknown else ''}{best * 100:.4g}% ({summary.passed:,} passed of {count:,})"
-        yield Finding("min_pass_rate", f"the pass rate is {rate}, below the minimum of {minimum * 100:g}%")
+        yield f"the pass rate is {rate}, below the minimum of {minimum * 100:g}%"
 
 
 def _gaps(report: ReportLike, unrun: int) -> Iterator[str]:
@@ -212,6 +231,10 @@ def _gaps(report: ReportLike, unrun: int) -> Iterator[str]:
 
 def _cases(names: Sequence[str], kind: str = "") -> str:
     return f"{len(names):,} {kind}case{'' if len(names) == 1 else 's'}"
+
+
+def _in_variant(name: str) -> str:
+    return f"in variant {_quoted(name)}, "
 
 
 def _quoted(name: str) -> str:

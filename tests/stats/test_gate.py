@@ -7,7 +7,7 @@ import pytest
 from support.model_server import KEY
 from support.outcomes import QUIET, run, run_variants
 
-from typed_evals import Case, Dataset, Result, SetupError
+from typed_evals import Case, Dataset, EvaluationReport, Result, SetupError, check_gate, check_variants
 
 WORSE = ("P" * 20 + "F", "F" * 12 + "P" * 9)
 
@@ -31,6 +31,23 @@ WORSE = ("P" * 20 + "F", "F" * 12 + "P" * 9)
 def test_without_a_baseline(outcomes, minimum, code, rules):
     gate = run(outcomes).check_gate(min_pass_rate=minimum)
     assert (gate.exit_code, gate.rules, gate.passed, bool(gate)) == (code, rules, code == 0, code == 0)
+
+
+def test_a_good_variant_does_not_hide_a_bad_one():
+    report = run_variants({"bad": "PPFF", "good": "PPPP"})
+    gate = report.check_gate(min_pass_rate=0.7)
+    assert [each.message for each in gate.findings] == [
+        'in variant "bad", the pass rate is 50% (2 passed of 4), below the minimum of 70%'
+    ]
+    assert check_gate(report, min_pass_rate=0.7, pool_variants=True).passed
+    assert check_variants(report, "bad", min_pass_rate=0.7).passed
+    assert "min_pass_rate" in check_variants(report, "good", min_pass_rate=0.7).rules
+
+
+def test_results_that_a_killed_run_never_wrote_could_still_pass():
+    report = run_variants({"old": "FPPP", "new": "PPPP"})
+    killed = EvaluationReport(report.info, report.cases[:2])
+    assert [killed.check_gate(min_pass_rate=rate).exit_code for rate in (0.7, 0.8)] == [101, 100]
 
 
 def test_an_empty_report_never_passes():

@@ -37,6 +37,14 @@ class RunRecords:
         return Summary.of_run(self.info, self.cases)
 
 
+def summary_of_variant(report: ReportLike, variant: str) -> Summary:
+    """It has its share of the results that a killed run never wrote."""
+    cases = [case for case in report.cases if case.variant == variant]
+    is_short = report.summary.total > len(report.cases)
+    share = report.summary.total // len(report.info.variants)
+    return Summary(cases, missing=max(0, share - len(cases)) if is_short else 0)
+
+
 def was_decided(info: RunInfo) -> bool:
     """Whether `stop_when_decided` ended the run, so that its unrun cases are no fault."""
     return bool(info.decision and info.decision.get("decided"))
