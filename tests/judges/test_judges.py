@@ -315,7 +315,16 @@ def test_select_best(scripted):
     evaluator = SelectBest("Is shortest")
     assert by_variant(evaluator, scripted({"best": 1}), "aa", "b") == {"aa": "failed", "b": "passed"}
     assert by_variant(evaluator, scripted({"best": 2}), "aa", "b") == {"aa": "error", "b": "error"}
-    assert by_variant(evaluator, scripted({"best": 0}), "aa") == {"aa": "error"}
+
+
+@pytest.mark.parametrize("evaluator", [SelectBest("Is shortest"), PairwiseVariants("Is clearer", "only")])
+def test_a_lone_variant_is_refused_before_its_task_is_called(evaluator, scripted):
+    calls = []
+    with pytest.raises(SetupError, match="has only one"):
+        Dataset(cases=[Case(inputs="q")], evaluators=[evaluator]).evaluate_sync(
+            {"only": calls.append}, judge=scripted()
+        )
+    assert not calls
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import EvaluatorError
+from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import RowEntry, RowEvaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
@@ -70,7 +70,18 @@ class PairwiseJudge(_Comparing):
 
 
 @dataclass(frozen=True)
-class PairwiseVariants(_Comparing, RowEvaluator[object, object, object]):
+class _AcrossVariants(_Comparing, RowEvaluator[object, object, object]):
+    def prepare_run(self, scope: RunScope) -> None:
+        if len(scope.variants) < 2:
+            raise SetupError(
+                f"{self.get_default_evaluation_name()} compares variants, and this run has only one. "
+                'Give it several prompts, models or tasks, as in evaluate({"old": f, "new": g}).'
+            )
+        super().prepare_run(scope)
+
+
+@dataclass(frozen=True)
+class PairwiseVariants(_AcrossVariants):
     """`PairwiseJudge` for each variant of a run against the variant named `baseline`."""
 
     baseline: str
@@ -92,7 +103,7 @@ class PairwiseVariants(_Comparing, RowEvaluator[object, object, object]):
 
 
 @dataclass(frozen=True)
-class SelectBest(_Comparing, RowEvaluator[object, object, object]):
+class SelectBest(_AcrossVariants):
     """Passes the variant whose output a judge finds best, and fails the others."""
 
     async def evaluate_row(self, row: Sequence[RowEntry]) -> list[Result]:
