@@ -198,3 +198,8 @@ def test_tau_bench_calls_agree_with_an_independent_count(shared):
     assert (len(rows), report.summary.errors) == (200, 0)
     for column in range(3):
         assert len(Counter(verdicts[column] for verdicts in counted)) == 2
+
+
+def test_a_forbidden_tool_was_used_even_if_the_call_failed():
+    calls = [{"name": "delete", "arguments": {}, "failed": True}]
+    assert [graded(ToolUsed(tool, max_calls=0), calls).status for tool in ("delete", "send")] == ["failed", "passed"]

@@ -80,6 +80,7 @@ class ToolUsed(ToolCheck):
     min_calls: int | None = None
     """1, unless `max_calls` is 0."""
     max_calls: int | None = None
+    """0 forbids the tool, and then a call that failed counts too."""
     include_failed: bool = False
 
     def __post_init__(self) -> None:
@@ -98,7 +99,7 @@ class ToolUsed(ToolCheck):
         return int(self.max_calls != 0) if self.min_calls is None else self.min_calls
 
     def evaluate(self, ctx: Context) -> Result:
-        calls = self.calls(ctx, self.include_failed)
+        calls = self.calls(ctx, self.include_failed or self.max_calls == 0)
         called = f"called: {listed([call.name for call in calls])}"
         for pattern in self._patterns:
             count = sum(fits(pattern, call.name, call.span_name) for call in calls)
