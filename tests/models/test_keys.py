@@ -47,11 +47,15 @@ def test_the_environments_key_goes_to_the_environments_address_alone(server, mon
 
 def test_a_redirect_is_followed_only_within_the_origin(server, run):
     with ModelServer() as other:
-        moved = (Reply(status=307, headers={"Location": f"{url}/new/chat/completions"}) for url in ("", other.url))
+        moved = (
+            Reply(status=307, headers={"Location": f"{url}/new/chat/completions?pass=CANARY"})
+            for url in ("", other.url)
+        )
         server.script(next(moved), None, next(moved))
         report = run(server.model().task(), 2, max_concurrency=1)
     assert [case.status for case in report.cases] == ["passed", "error"]
     assert "redirects to" in report.cases[1].error.message and not other.requests
+    assert "CANARY" not in report.cases[1].error.message
 
 
 def test_a_missing_key_is_refused_before_the_first_call(run):

@@ -78,7 +78,8 @@ def fault_of(response: Response, reply: Any = None) -> Fault:
     said = error.get("message") or text if isinstance(error, dict) else error or _without_markup(text)
     message = f"answered {status}{' with an error' if status < 300 else ''}: {said or 'an empty body'}"
     if 300 <= status < 400:
-        return Fault(f"redirects to {response.headers.get('location')}. Use that address, if you trust it", status)
+        location = response.headers.get("location", "no address").partition("?")[0]  # A query may hold credentials.
+        return Fault(f"redirects to {location}. Use that address, if you trust it", status)
     if status < 300:
         status = _status_within(error)
     retry_after = _retry_after(response.headers, text)
