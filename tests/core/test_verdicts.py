@@ -109,7 +109,7 @@ def test_a_case_with_no_expected_output_is_unchecked_and_says_why():
         (Contains(1), [1.0], [True]),
         (Contains(7, as_strings=True), "it is 7", "it is 8"),
         (Contains(7), [7], "7"),
-        (Contains("key"), {"key": 1}, {"other": "key"}),
+        (Contains("key"), {"key": 1}, {"other": 1}),
         (Contains({"a": None}), {"a": None, "b": 1}, {"b": 1}),
         (Contains("None"), "None", None),
         (IsInstance("int"), 1, True),

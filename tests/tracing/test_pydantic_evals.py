@@ -138,7 +138,7 @@ OUTPUTS = ["Guest may read", "guest", "", 2, 2.0, None, ["guest", 2], {"role": "
     "build",
     [
         *(lambda value=value: ev.Equals(value) for value in OUTPUTS if value is not None),
-        *(lambda value=value: ev.Contains(value) for value in ("guest", "role", 2, {"role": "guest"}, {"role": "x"})),
+        *(lambda value=value: ev.Contains(value) for value in ("read", "role", 2, {"role": "guest"}, {"role": "x"})),
         lambda: ev.Contains("MAY", case_sensitive=False),
         lambda: ev.Contains(2, as_strings=True),
         *(lambda name=name: ev.IsInstance(name) for name in ("str", "int", "dict", "object")),
@@ -159,6 +159,8 @@ def test_the_differences_that_the_docs_list(exported):
     assert compared(ev.Contains(1), [True]) == [[True], [False]]
     assert compared(ev.Contains("A", case_sensitive=False), ["a"]) == [[False], [True]]
     assert compared(ev.Contains("true", as_strings=True), [True]) == [[False], [True]]
+    assert compared(ev.Contains("guest"), ["guest"]) == [[True], [True]]
+    assert compared(ev.Contains("guest"), Access("guest", None)) == [[False], [True]]
     assert compared(ev.IsInstance("int"), True) == [[True], [False]]
     assert compared(ev.EqualsExpected(), (1, 2), expected_output=[1, 2]) == [[False], [True]]
     guest = {"role": "guest", "can_edit": None}

@@ -43,7 +43,6 @@ from .base import RowEntry as RowEntry
 from .base import RowEvaluator as RowEvaluator
 from .base import Skip as Skip
 from .base import as_evaluator as as_evaluator
-from .basic import Contains as Contains
 from .basic import Equals as Equals
 from .basic import EqualsExpected as EqualsExpected
 from .basic import IsInstance as IsInstance
@@ -108,6 +107,7 @@ from .similarity import EmbeddingSimilarity as EmbeddingSimilarity
 from .sql import ContainsSql as ContainsSql
 from .sql import IsSql as IsSql
 from .structured_judge import StructuredJudge as StructuredJudge
+from .text import Contains as Contains
 from .text import ContainsAll as ContainsAll
 from .text import ContainsAny as ContainsAny
 from .text import StartsWith as StartsWith

@@ -1,16 +1,14 @@
-"""Equality, containment, type and duration."""
+"""Equality, type and duration."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.equality import differences, json_equal, json_type
-from typed_evals.core.errors import SetupError
+from typed_evals.core.equality import differences
 from typed_evals.core.evaluator import Evaluator, require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip, result_of
-from typed_evals.core.values import preview, shallow, to_text
 
 NO_EXPECTATION = Skip("the case has no expected output")
 
@@ -38,39 +36,6 @@ class EqualsExpected(Evaluator[object, object, object]):
         if ctx.expected_output is MISSING:
             return NO_EXPECTATION
         return result_of(differences(ctx.expected_output, ctx.output))
-
-
-@dataclass(frozen=True)
-class Contains(Evaluator[object, object, object]):
-    """Text holds a substring; a list holds an item; an object holds a key, or all the fields of a mapping."""
-
-    value: Any
-    case_sensitive: bool = True
-    as_strings: bool = False
-    evaluation_name: str | None = None
-    inline = True
-
-    def __post_init__(self) -> None:
-        if isinstance(self.value, str) and not self.value:
-            raise SetupError("Contains('') would pass any text. Give the text to look for.")
-
-    def evaluate(self, ctx: EvaluatorContext[object, object, object]) -> Result | bool:
-        wanted, output = shallow(self.value), shallow(ctx.output)
-        if self.as_strings:
-            wanted, output = to_text(wanted), to_text(output)
-        if (type(output) is str and type(wanted) is str) or (type(output) is bytes and type(wanted) is bytes):
-            found = self._folded(wanted) in self._folded(output)
-        elif type(output) is dict and type(wanted) is dict:
-            return result_of(differences(wanted, {key: output[key] for key in wanted if key in output}))
-        elif isinstance(output, list | dict | set | frozenset):
-            found = any(json_equal(self._folded(self.value), self._folded(item)) for item in output)
-        else:
-            reason = f"the output is {json_type(output)} ({preview(output)}), which cannot contain {preview(wanted)}"
-            return Result(False, reason=reason, kind="format")
-        return found or Result(False, reason=f"{preview(wanted)} is not in {preview(output)}", kind="meaning")
-
-    def _folded(self, value: Any) -> Any:
-        return value.lower() if not self.case_sensitive and isinstance(value, str) else value
 
 
 @dataclass(frozen=True)

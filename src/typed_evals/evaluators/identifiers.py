@@ -10,8 +10,7 @@ from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
-from typed_evals.core.values import to_json_data, to_text
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.outputs import require_choice, text_of
 
 IdentifierKind = Literal["email", "iban", "cn_resident_id", "card", "us_ssn", "phone"]
 
@@ -66,17 +65,8 @@ _FORMS: dict[IdentifierKind, tuple[str, Callable[[str], bool]]] = {
 }
 
 
-def _texts(data: Any) -> Iterator[str]:
-    """One by one, since in JSON text the `n` of an escaped newline would seem to begin the next word."""
-    if isinstance(data, dict | list):
-        for item in (*data, *data.values()) if isinstance(data, dict) else data:
-            yield from _texts(item)
-    else:
-        yield to_text(data)
-
-
 def _identifiers(value: Any) -> Iterator[tuple[IdentifierKind, str]]:
-    text = unicodedata.normalize("NFKC", "\n".join(_texts(to_json_data(value))))
+    text = unicodedata.normalize("NFKC", text_of(value))
     for kind, (pattern, is_valid) in _FORMS.items():
         rest, position = [], 0
         for found in re.finditer(pattern, text, re.ASCII):

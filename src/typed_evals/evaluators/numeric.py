@@ -13,7 +13,14 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.core.values import preview, shallow
 from typed_evals.evaluators.basic import NO_EXPECTATION
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, require_choice, wrong_format, wrong_meaning
+from typed_evals.evaluators.outputs import (
+    AnyOutputEvaluator,
+    Context,
+    answer_of,
+    require_choice,
+    wrong_format,
+    wrong_meaning,
+)
 
 _SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _POWERS_AND_PARTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻¼½¾⅓⅔⅛⅜⅝⅞"
@@ -75,7 +82,7 @@ class NumericClose(AnyOutputEvaluator):
         if expected is MISSING:
             return NO_EXPECTATION
         with decimal.localcontext(_UNBOUNDED):
-            return self._compare(ctx.output, expected)
+            return self._compare(answer_of(ctx.output), answer_of(expected))
 
     def _compare(self, output: object, expected: object) -> Result | bool:
         if (wanted := self._picked(_numbers_in(expected))) is None:

@@ -1,5 +1,6 @@
 """How the checks of text read an output, a reference and their own settings."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
@@ -7,23 +8,43 @@ from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
-from typed_evals.core.values import to_text
+from typed_evals.core.values import shallow, to_text
 from typed_evals.core.verdict import describe_threshold, reaches
+from typed_evals.evaluators.retrieved import RagOutput
+from typed_evals.models.completion import Completion
 
 Context: TypeAlias = EvaluatorContext[object, object, object]
 AnyOutputEvaluator: TypeAlias = Evaluator[object, object, object]
 
+_ESCAPE = re.compile(r'\\(["\\nrt])')
+_UNESCAPED = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
+
+
+def answer_of(output: Any) -> Any:
+    """Without what only accompanies it: the passages of a `RagOutput`, or the provider's data in a `Completion`."""
+    if isinstance(output, Completion):
+        return output.text or output.refusal or ""
+    return output.answer if isinstance(output, RagOutput) else output
+
 
 def text_of(value: Any) -> str:
-    """Anything but text as compact JSON. No answer is empty text, not the word `null`."""
+    """What a value says. In the JSON of a structure escapes are undone, as they would hide quotes and join words."""
     if type(value) is str:
         return value
-    return "" if value is None else value.decode("utf-8", "replace") if isinstance(value, bytes) else to_text(value)
+    answer = answer_of(value)
+    if isinstance(shallow(answer), dict | list | set | frozenset):
+        return _ESCAPE.sub(lambda found: _UNESCAPED[found[1]], to_text(answer))
+    return _as_text(answer)
 
 
 def written_text(ctx: Context) -> str:
-    """What the task wrote, before `parse` made something of it."""
-    return ctx.raw_output if type(ctx.raw_output) is str else text_of(ctx.output)
+    """What the task wrote, before `parse` made something of it. A structure is valid JSON here."""
+    return ctx.raw_output if type(ctx.raw_output) is str else _as_text(answer_of(ctx.output))
+
+
+def _as_text(value: Any) -> str:
+    """No answer is empty text, not the word `null`."""
+    return "" if value is None else value.decode("utf-8", "replace") if isinstance(value, bytes) else to_text(value)
 
 
 def texts(what: str, given: str | Sequence[str]) -> tuple[str, ...]:

@@ -12,7 +12,15 @@ from typed_evals.core.result import Result, Skip
 from typed_evals.evaluators import ngrams, words
 from typed_evals.evaluators.basic import NO_EXPECTATION
 from typed_evals.evaluators.js_patterns import utf16_units
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, require_choice, scored, text_of, texts
+from typed_evals.evaluators.outputs import (
+    AnyOutputEvaluator,
+    Context,
+    answer_of,
+    require_choice,
+    scored,
+    text_of,
+    texts,
+)
 
 Style = Literal["standard", "promptfoo"]
 Variant = Literal["rouge1", "rouge2", "rouge3", "rouge4", "rougeL", "rougeLsum", "rougeS"]
@@ -79,7 +87,7 @@ class _Overlap(AnyOutputEvaluator):
         given = ctx.expected_output if self.reference is None else self.reference
         if given is MISSING:
             return NO_EXPECTATION
-        several = isinstance(given, list | tuple) and not isinstance(ctx.output, list | tuple)
+        several = isinstance(given, list | tuple) and not isinstance(answer_of(ctx.output), list | tuple)
         references = [text for each in (given if several else [given]) if (text := text_of(each)).strip()]  # type: ignore[attr-defined]
         if not references:
             raise EvaluatorError("The reference is empty, so there is nothing to compare with.")
