@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,8 @@ _FROM_THE_MACHINE = re.compile(
 
 # For the whole process, since DeepEval reads it again at exit.
 os.environ["DEEPEVAL_TELEMETRY_OPT_OUT"] = "1"
+# A job that a script starts in the background ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

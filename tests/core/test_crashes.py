@@ -54,10 +54,6 @@ def test_a_kill_at_any_moment_costs_only_the_calls_in_flight(tmp_path):
     assert outcomes == [([], UNBROKEN)] * 50
 
 
-def with_default_interrupt():
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
 @pytest.mark.parametrize("how", ["plain", "pool", "loop"])
 def test_ctrl_c_drains_stores_and_says_how_to_resume(tmp_path, how):
     in_a_terminal = {"preexec_fn": with_default_interrupt, "process_group": 0}
@@ -78,7 +74,7 @@ def test_a_second_ctrl_c_does_not_wait_for_a_slow_call(tmp_path):
         f"import runpy, typed_evals.engine.run as run; run.DRAIN = 999; runpy.run_path({RUN[1]!r}, run_name='__main__')"
     )
     environment = {**os.environ, "HANG": "999"}
-    process = subprocess.Popen([sys.executable, "-c", script], env=environment, preexec_fn=with_default_interrupt)
+    process = subprocess.Popen([sys.executable, "-c", script], env=environment)
     while len(calls(tmp_path)) < 30:
         time.sleep(0.01)
     process.send_signal(signal.SIGINT)
