@@ -98,7 +98,7 @@ class Session:
 
     def _continued(self, store: RunStore, given: RunOptions) -> RunInfo:
         """The resumed run's identity, and those of its settings that were not given anew."""
-        from typed_evals.store.resuming import find_run
+        from typed_evals.store.finding import find_run
 
         info, options = self._info, self._options
         earlier = find_run(store, options["resume"] or "", info, self._plan, force=options.get("force_resume", False))

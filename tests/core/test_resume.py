@@ -96,6 +96,28 @@ def test_edited_and_added_cases_run_again_and_removed_ones_leave():
     assert [case.name for case in EvaluationReport.from_store().cases] == ["n9", "n3", "n2", "n1"]
 
 
+def test_cases_with_no_name_keep_their_outputs_and_verdicts_when_they_move():
+    task, judged = Task(), []
+
+    def judge(ctx):
+        judged.append(ctx.inputs)
+        time.sleep(0.002)
+        return ctx.output == ctx.inputs * 2
+
+    def run(numbers, **options):
+        task.calls.clear()
+        judged.clear()
+        dataset = Dataset(cases=[Case(inputs=number) for number in numbers], evaluators=[judge])
+        report = dataset.evaluate_sync(task, repeat=2, **options)
+        assert [case.output for case in EvaluationReport.from_store().cases[::2]] == [each * 2 for each in numbers]
+        assert report.summary.passed == len(numbers) * 2
+        return sorted(task.calls), sorted(judged)
+
+    run([1, 2, 3, 4])
+    assert run([0, 1, 3, 4, 4], resume="latest") == ([0, 0, 4, 4], [0, 0, 4, 4])
+    assert run([4, 4, 3, 1], resume="latest") == ([], [])
+
+
 def test_changed_evaluators_grade_again_with_no_task_call():
     task = Task()
     doubles(range(3)).evaluate_sync(task)

@@ -15,6 +15,11 @@ Types = tuple[DeclaredType, DeclaredType, DeclaredType]
 """Of the inputs, the output and the metadata."""
 
 
+def is_positional_name(name: str) -> bool:
+    """Whether it is what a case with no name is called."""
+    return name.startswith("Case ") and name.removeprefix("Case ").isdigit()
+
+
 class Admission:
     def __init__(self, types: Types) -> None:
         fields = zip(("inputs", "expected_output", "metadata"), types, strict=True)
