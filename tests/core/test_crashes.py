@@ -56,8 +56,7 @@ def test_a_kill_at_any_moment_costs_only_the_calls_in_flight(tmp_path):
 
 @pytest.mark.parametrize("how", ["plain", "pool", "loop"])
 def test_ctrl_c_drains_stores_and_says_how_to_resume(tmp_path, how):
-    in_a_terminal = {"preexec_fn": with_default_interrupt, "process_group": 0}
-    process = started(tmp_path, 6, how, stderr=subprocess.PIPE, text=True, **in_a_terminal)
+    process = started(tmp_path, 6, how, stderr=subprocess.PIPE, text=True, process_group=0)
     os.killpg(process.pid, signal.SIGINT)
     message = process.communicate(timeout=30)[1]
     stored = EvaluationReport.from_store()
