@@ -46,14 +46,8 @@ def parse_json_lines(lines: Iterable[bytes], source: StrPath) -> Iterator[tuple[
     """The number and the value of each line that is not blank."""
     for number, line in enumerate(lines, 1):
         require_size(source, len(line), number)
-        try:
-            value = parse_json(line)
-        except FormatError:
-            # A byte-order mark, a blank line or a mistake: all are rare enough to be read a second time.
-            if not (text := decode(line, source, number).strip()):
-                continue
-            value = parse_json_text(text, source, number)
-        yield number, value
+        if text := decode(line, source, number).strip():
+            yield number, parse_json_text(text, source, number)
 
 
 def _after_gap(text: str, position: int) -> int:

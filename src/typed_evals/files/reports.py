@@ -1,5 +1,6 @@
 """The report file: versioned JSON, with one result on each line so that it diffs cleanly."""
 
+import codecs
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +12,7 @@ from typed_evals.core.atomic import atomic_write
 from typed_evals.core.codec import RecordWriter, read_info, read_result
 from typed_evals.core.errors import DatasetError
 from typed_evals.core.records import CaseResult, RunInfo
+from typed_evals.files.source import without_collecting
 from typed_evals.stats.summary import Summary
 
 FORMAT = "typed-evals-report"
@@ -43,6 +45,7 @@ def write_report(path: str | os.PathLike[str], info: RunInfo, cases: Iterable[Ca
         file.write(b"\n]}\n")
 
 
+@without_collecting()
 def read_report(path: str | os.PathLike[str]) -> tuple[RunInfo, list[CaseResult]]:
     envelope = _read_envelope(Path(path))
     cases: list[CaseResult] = []
@@ -59,13 +62,13 @@ def read_report(path: str | os.PathLike[str]) -> tuple[RunInfo, list[CaseResult]
 
 def _read_envelope(path: Path) -> _Envelope:
     try:
-        envelope = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_Envelope)
+        # As text, a file with one emoji in it would take four times the memory.
+        envelope = msgspec.json.decode(path.read_bytes().removeprefix(codecs.BOM_UTF8), type=_Envelope)
     except OSError as error:
         raise DatasetError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        raise DatasetError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise NotAReport(f"{path} is not a whole report: {error}. Reports are written by `report.save`.") from None
+        advice = "Reports are written by `report.save`, and must stay in UTF-8."
+        raise NotAReport(f"{path} is not a whole report: {error}. {advice}") from None
     if envelope.format != FORMAT:
         raise NotAReport(f"{path} is not a typed-evals report. Reports are written by `report.save` or `--save`.")
     if type(envelope.version) is not int or not 1 <= envelope.version <= VERSION:
