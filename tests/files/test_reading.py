@@ -125,7 +125,7 @@ def test_reading_follows_the_declared_type(annotation, text, value):
         (bool, "0", "valid boolean, got 0"),
         (bool, "'false'", 'valid boolean, got "false"'),
         (int, "true", "valid integer, got true"),
-        (int, "1.0", "valid integer"),
+        (int, "1.5", "valid integer"),
         (int, "'1'", "valid integer"),
         (str, "null", "valid string, got null"),
         (Literal[True], "1", "expected true, got 1"),
@@ -282,3 +282,12 @@ def test_options_that_do_not_apply_are_refused():
         Dataset.from_file("d.yaml", stream=True)
     with pytest.raises(TypeError, match="Did you mean 'columns'"):
         Dataset.from_file("d.csv", colums={})
+
+
+@pytest.mark.parametrize("fmt", ["json", "yaml"])
+def test_a_whole_number_with_a_point_is_an_integer_and_never_a_bool(fmt):
+    text = '[{"inputs": [3.0, null], "expected_output": 1.0}]'
+    (case,) = Dataset[list[int | None], int].from_text(text, fmt).cases
+    assert repr((case.inputs, case.expected_output)) == "([3, None], 1)"
+    with pytest.raises(DatasetError, match="expected_output"):
+        Dataset[list[int | None], bool].from_text(text, fmt)

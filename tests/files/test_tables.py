@@ -311,3 +311,15 @@ def test_a_case_may_look_a_little_like_totals(last):
 
 def test_full_width_digits_are_a_number():
     assert Dataset[str, float].from_text("input,expected\na,－１２．５\n", fmt="csv").cases[0].expected_output == -12.5
+
+
+class Ticket(BaseModel):
+    access: Access | None = None
+    text: str
+
+
+@pytest.mark.parametrize("prefix", ["", "Inputs."])
+def test_columns_reach_into_nested_models_in_any_letter_case(prefix):
+    text = f"Text,{prefix}Access.Role,{prefix}access. Can edit,Expected\nhi,007,,a\nho,,,b\n"
+    cases = Dataset[Ticket, str].from_text(text, "csv").cases
+    assert [case.inputs.access for case in cases] == [Access(role="007", can_edit=None), None]

@@ -1,13 +1,14 @@
 """Maps the columns of a table, or the keys of flat records, to the fields of a case."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.missing import MISSING
 from typed_evals.files.cells import Fields
+from typed_evals.files.shapes import ANY, Shape
 from typed_evals.files.source import Misfit
 from typed_evals.files.tables import fold
 
@@ -22,8 +23,8 @@ class Destinations:
     """Where columns can go."""
 
     fields: Collection[str]
-    parts: Mapping[str, Collection[str]]
-    """For each field that can hold an object, the names that its type declares."""
+    shapes: Mapping[str, Shape]
+    """The declared type of each field that can hold an object."""
     synonyms: Mapping[str, str]
     """Other names for fields, folded."""
     usual: Collection[str] = ()
@@ -36,7 +37,9 @@ class ColumnMap:
     def __init__(self, destinations: Destinations, columns: Mapping[str, str | None] | None) -> None:
         self._to = destinations
         self._fields = {fold(name): name for name in destinations.fields} | dict(destinations.synonyms)
-        self._parts = {field: {fold(name): name for name in names} for field, names in destinations.parts.items()}
+        self._parts: list[Target] = [
+            (field, name) for field, shape in destinations.shapes.items() for name in shape.fields
+        ]
         self._is_explicit = columns is not None
         given = {str(column): self._given_target(str(column), target) for column, target in (columns or {}).items()}
         self._given = {fold(column): target for column, target in given.items()}
@@ -46,8 +49,7 @@ class ColumnMap:
         self._taken: dict[Target, str] = {}
         self._in_header: dict[Target, set[str]] = {}
         """For each object that a table's columns make up, the keys that have a column."""
-        part_names = (name for names in destinations.parts.values() for name in names)
-        self.known = [*destinations.fields, *destinations.synonyms, *part_names, *given]
+        self.known = [*destinations.fields, *destinations.synonyms, *(name for _, name in self._parts), *given]
 
     def start(self, header: Collection[str]) -> None:
         """Checks all the columns of a table at once."""
@@ -92,11 +94,21 @@ class ColumnMap:
 
     def _named(self, name: str) -> Target | None:
         """The target that a name such as `inputs` or `inputs.context` spells."""
-        first, *rest = (step.strip() for step in name.split("."))
+        first, *rest = name.split(".")
         field = self._fields.get(fold(first))
-        if field is None or (rest and field not in self._parts):
+        if field is None or (rest and field not in self._to.shapes):
             return None
-        return (field, self._parts[field].get(fold(rest[0]), rest[0]), *rest[1:]) if rest else (field,)
+        return (field, *_as_declared(rest, self._to.shapes.get(field, ANY)))
+
+    def _parts_named(self, column: str) -> list[Target]:
+        """The declared parts that a name such as `role` or `customer.tier` could mean."""
+        whole = [part for part in self._parts if fold(part[1]) == fold(column)]
+        first, *rest = column.split(".")
+        return whole or [
+            (field, name, *_as_declared(rest, shape))
+            for field, name in self._parts
+            if fold(name) == fold(first) and (shape := self._to.shapes[field].fields[name]).objects
+        ]
 
     def _meet(self, columns: Collection[str]) -> None:
         """Finds a target for each of these columns that is new."""
@@ -125,8 +137,7 @@ class ColumnMap:
     def _implied(self, column: str, spelt: list[Target]) -> Target | None:
         """Where a column goes by its own name. It gives way to one that `columns` maps, or that is spelt in full."""
         key, named = fold(column), self._named(column)
-        parts: list[Target] = [(field, names[key]) for field, names in self._parts.items() if key in names]
-        found = [each for each in parts if _is_free(each, spelt)]
+        found = [each for each in self._parts_named(column) if _is_free(each, spelt)]
         is_synonym = key in self._to.synonyms
         if named and not (is_synonym and found) and _is_free(named, spelt if is_synonym else self._given.values()):
             found.append(named)
@@ -143,8 +154,7 @@ class ColumnMap:
 
     def _refuse_unless_spare(self, columns: list[str], taken: list[Target]) -> None:
         """A column with no target is left out, unless it may be meant for one that no column gives."""
-        parts: list[Target] = [(field, name) for field, names in self._to.parts.items() for name in names]
-        wanted = [each for each in [*parts, *((field,) for field in self._to.fields)] if _is_free(each, taken)]
+        wanted = [each for each in [*self._parts, *((field,) for field in self._to.fields)] if _is_free(each, taken)]
         lacking = [] if self._is_explicit else [each for each in wanted if each[1:] or each[0] in self._to.usual]
         by_name = {fold(each[-1]): each for each in wanted}
         for column in columns:
@@ -153,6 +163,14 @@ class ColumnMap:
                 hint = did_you_mean(column, [each[-1] for each in wanted])
                 advice = f"Map it, as in {_example(column, likely[0])}, or map it to None to leave it out."
                 raise Misfit(f"Unknown column {column!r}.{hint} {advice}")
+
+
+def _as_declared(steps: Iterable[str], shape: Shape) -> Iterator[str]:
+    """A path into a type, with each name that the type declares spelt its way."""
+    for step in steps:
+        name = next((name for name in shape.fields if fold(name) == fold(step)), step.strip())
+        yield name
+        shape = shape.fields.get(name, ANY)
 
 
 def _example(column: str, target: Target) -> str:

@@ -118,9 +118,12 @@ class _Loader:
 
     def column_map(self) -> ColumnMap:
         reader = self._reader
-        holders = {"inputs": reader.inputs, "expected_output": reader.output, "metadata": reader.metadata}
-        parts = {field: holder.field_names for field, holder in holders.items()}
-        destinations = Destinations(CASE_KEYS, parts, _SYNONYMS, usual=("inputs", "expected_output"))
+        shapes = {
+            "inputs": reader.inputs.shape,
+            "expected_output": reader.output.shape,
+            "metadata": reader.metadata.shape,
+        }
+        destinations = Destinations(CASE_KEYS, shapes, _SYNONYMS, usual=("inputs", "expected_output"))
         return ColumnMap(destinations, self._options.get("columns"))
 
     def _column_map_if_asked(self) -> ColumnMap | None:

@@ -10,6 +10,7 @@ from typed_evals.files.cases import read_name
 from typed_evals.files.cells import Cell, Fields
 from typed_evals.files.columns import ColumnMap, Destinations
 from typed_evals.files.rows import TABLE_FORMATS, cell_records, read_cells, read_rows
+from typed_evals.files.shapes import ANY
 from typed_evals.files.source import Misfit, StrPath, error_at, format_of, inside
 from typed_evals.files.typed_values import ValueReader
 
@@ -35,7 +36,7 @@ def read_outputs(
     The cells of a table are read as `output_type` where they fit it; by default they are text.
     """
     reader = ValueReader(output_type or DeclaredType(str), "spelt")
-    destinations = Destinations(_FIELDS, {"output": reader.field_names, "outputs": ()}, _SYNONYMS)
+    destinations = Destinations(_FIELDS, {"output": reader.shape, "outputs": ANY}, _SYNONYMS)
     mapping = ColumnMap(destinations, columns or {})
     line, records = None, []
     try:

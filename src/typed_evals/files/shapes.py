@@ -73,6 +73,10 @@ class Shape:
     def is_choice(self) -> bool:
         return bool(self.choices) and not (self.is_any or self.kinds or self.objects or self.arrays)
 
+    @property
+    def fields(self) -> dict[str, Shape]:
+        return {name: part for layout in self.objects for name, part in layout.parts.items()}
+
     def read(self, data: Any) -> Any:
         kind = type(data)
         if self.is_any:

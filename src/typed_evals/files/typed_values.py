@@ -17,6 +17,7 @@ from typed_evals.files.source import Keys, Misfit, Spelling
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter, ValidationError
+    from pydantic_core import ErrorDetails
 
 Origin: TypeAlias = Literal["spelt", "json", "python"]
 """Whether data may hold `Spelling`s, holds JSON's types alone, or may hold any object."""
@@ -51,10 +52,6 @@ class ValueReader:
         from typed_evals.files.type_schemas import ReadingSchema
 
         return shape_of(self._adapter.json_schema(schema_generator=ReadingSchema))
-
-    @property
-    def field_names(self) -> list[str]:
-        return list(dict.fromkeys(name for layout in self.shape.objects for name in layout.parts))
 
     @property
     def admits_none(self) -> bool:
@@ -138,7 +135,14 @@ class ValueReader:
 
 def _wrong_scalars(error: ValidationError) -> list[Any]:
     """The values that lax validation might coerce."""
-    return [detail["input"] for detail in error.errors(include_url=False) if detail["type"] in _COERCIONS]
+    details = error.errors(include_url=False)
+    return [each["input"] for each in details if each["type"] in _COERCIONS and not _is_integer_with_a_point(each)]
+
+
+def _is_integer_with_a_point(detail: ErrorDetails) -> bool:
+    """pandas writes `3.0` in a column of integers that has a gap."""
+    value = detail["input"]
+    return detail["type"] == "int_type" and type(value) is float and value.is_integer() and abs(value) < 2**53
 
 
 def is_null(data: Any) -> bool:
