@@ -63,6 +63,7 @@ def test_the_latest_baseline_is_the_last_whole_session(suite):
     suite.write(answering("a", more="def test_own_run(): letters('z').evaluate_sync(str.upper)"))
     suite.run()
     suite.run("-x", "--evals-concurrency=1")
+    suite.run("--lf")
     suite.write(answering("aj"))
     run = suite.run("--evals-baseline=latest", "--evals-strict")
     assert run.code == 1

@@ -175,6 +175,7 @@ def test_parse_classes_parameters_and_report_evaluators(suite):
         ('@pytest.mark.eval(letters(""))\ndef test_app(text): ...', "has no cases"),
         ('@pytest.mark.eval(letters("a"))\ndef test_app(): ...', "but it has none"),
         ('@pytest.mark.eval(letters("a"))\ndef test_app(tmp_path, text): ...', "`tmp_path` is a fixture"),
+        ('@pytest.mark.eval(letters("a"))\n@pytest.mark.eval(letters("b"))\ndef test_app(text): ...', "marker twice"),
     ],
 )
 def test_a_marker_that_cannot_work_is_refused_at_collection(suite, source, message):

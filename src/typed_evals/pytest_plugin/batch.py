@@ -77,7 +77,8 @@ class _Task:
         """To the engine, a failed `assert` in the test was a crash."""
         if (raised := self.raised.get((result.name, result.repeat))) is None:
             return result
-        check = Check("assert", "failed", 0.0, describe_error(raised, "task").message)
+        # With no score: this check is there only when it fails, so its mean would always be 0.
+        check = Check("assert", "failed", None, describe_error(raised, "task").message)
         return replace(result, status="failed", score=0.0, checks=(check,), error=None)
 
     def __call__(self, inputs: Any) -> Any:

@@ -48,6 +48,8 @@ def read_marker(metafunc: pytest.Metafunc, mark: pytest.Mark, dataset: Dataset[A
     given = dict(mark.kwargs)
     if len(mark.args) > 1:
         raise SetupError("The marker takes the dataset, and then only keyword arguments.")
+    if sum(each.name == mark.name for each in metafunc.definition.own_markers) > 1:
+        raise SetupError("It has the marker twice, and only one dataset would be run. Write a test for each.")
     for name in given.keys() - {*_RUN_OPTIONS, *_OWN_OPTIONS}:
         raise SetupError(f"The marker has no option {name!r}.{did_you_mean(name, _RUN_OPTIONS + _OWN_OPTIONS)}")
     if not dataset.cases:
