@@ -14,7 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from typed_evals.core.errors import SetupError
-from typed_evals.core.evaluator import FunctionEvaluator, walk_evaluators
+from typed_evals.core.evaluator import Composite, FunctionEvaluator, RowEvaluator, walk_evaluators
 from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.core.scope import RunScope
@@ -80,6 +80,7 @@ class Session:
         started = perf_counter()
         planned = math.inf if self._info.planned is None else self._info.planned
         with ExitStack() as cleanup:
+            cleanup.enter_context(self._scope.running())
             end_trace = self._start_tracing(cleanup)
             if self._progress is not None:
                 cleanup.callback(self._progress.close)
@@ -150,6 +151,9 @@ class Session:
 
     def _prepare_evaluators(self, evaluators: Sequence[AnyEvaluator | Any]) -> None:
         for evaluator in walk_evaluators(evaluators):
+            for part in evaluator.parts() if isinstance(evaluator, Composite) else ():
+                if isinstance(part, RowEvaluator):
+                    raise part.misplaced()
             evaluator.prepare_run(self._scope)
             is_users = type(evaluator) is FunctionEvaluator or not type(evaluator).__module__.startswith("typed_evals.")
             self._needs_spans = self._needs_spans or evaluator.needs_spans or is_users

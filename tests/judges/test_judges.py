@@ -406,3 +406,8 @@ def test_the_cache_keeps_each_vote_of_one_model(server):
     for _ in range(2):
         report = dataset.evaluate_sync(str, judge=server.model(), cache="cache", progress=False)
         assert (report.cases[0].status, len(server.requests)) == ("failed", 3)
+
+
+def test_a_comparison_of_variants_cannot_be_negated(scripted):
+    with pytest.raises(SetupError, match="cannot be grouped"):
+        by_variant(~SelectBest("Is shortest"), scripted({"best": 0}), "aa", "b")

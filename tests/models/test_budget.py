@@ -1,11 +1,12 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 from support.model_server import Reply
 
 from typed_evals import Budget, Price, SetupError, Usage
-from typed_evals.evaluators import LLMJudge
+from typed_evals.evaluators import LLMJudge, PairwiseJudge, PairwiseVariants, SummaryQuality
 from typed_evals.models.prices import list_price
 
 
@@ -108,3 +109,33 @@ def test_prices_agree_with_their_source(vendor, name, tokens, cached):
 def test_a_senseless_budget_is_refused(caps):
     with pytest.raises(SetupError):
         Budget(**caps)
+
+
+def test_a_tasks_own_threads_cannot_evade_the_budget(server, run):
+    model = server.model()
+
+    def task(question):
+        with ThreadPoolExecutor() as pool:
+            asked = pool.submit(model.complete_sync, question)
+        return "sorry" if asked.exception() else asked.result().text
+
+    report = run(task, 4, budget=Budget(calls=2), max_concurrency=1)
+    assert [case.status for case in report.cases] == ["passed", "passed", "not_run", "not_run"]
+    assert len(server.requests) == 2 and "own threads" in notes(report)
+    assert task("after the run") == "after the run"
+
+
+@pytest.mark.parametrize(
+    ("judge", "variants", "calls"),
+    [
+        (SummaryQuality(), "a", 3),
+        (PairwiseJudge("Is clearer"), "a", 2),
+        (PairwiseVariants("Is clearer", "a"), "abc", 4),
+    ],
+)
+def test_a_judge_that_is_stopped_between_its_questions_asks_none_again(server, run, judge, variants, calls):
+    tasks = {name: name.__add__ for name in variants}
+    options = {"judge": server.model(), "budget": Budget(calls=1), "store": True}
+    reports = [run(tasks, 1, [judge], resume="latest" if turn else None, **options) for turn in range(calls)]
+    assert [report.info.finished for report in reports] == [False] * (calls - 1) + [True]
+    assert len(server.requests) == reports[-1].summary.judge_usage.requests == calls

@@ -67,3 +67,9 @@ def test_a_key_cannot_add_a_header(server):
     with pytest.raises(SetupError, match="line break") as raised:
         server.model(api_key=f"{CANARY}\r\nX-Other: 1").complete_sync("q")
     assert CANARY not in str(raised.value) and not server.requests
+
+
+def test_a_key_is_scrubbed_as_an_address_spells_it(server, run):
+    server.respond = Reply(status=400, body="no route for /v1?key=CANARY%2F1%2B2%3D")
+    model = Model("openai:chat:gpt-4.1", base_url=server.url, api_key="CANARY/1+2=")
+    assert "key=[scrubbed]" in run(model.task()).cases[0].error.message

@@ -243,7 +243,10 @@ class RowEvaluator(Evaluator[InputsT, OutputT, MetadataT]):
         return (*others, *own)
 
     def evaluate(self, ctx: EvaluatorContext[InputsT, OutputT, MetadataT]) -> EvaluatorOutput:
-        raise SetupError(f"{type(self).__name__} compares variants, so it cannot be grouped, negated or reweighted.")
+        raise self.misplaced()
+
+    def misplaced(self) -> SetupError:
+        return SetupError(f"{type(self).__name__} compares variants, so it cannot be grouped, negated or reweighted.")
 
 
 def require_number(what: str, value: object, *, minimum: float = -math.inf) -> None:

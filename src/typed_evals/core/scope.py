@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -37,11 +38,23 @@ class RunScope:
     """Set by Ctrl-C: no new model call or retry starts either."""
     notes: dict[str, str] = field(default_factory=dict)
     """By topic, so that a later note can replace an earlier one. They end up in the report."""
+    strays: Recorder | None = None
+    """With a budget, pays for calls from threads that a task started without its context."""
     _shared: dict[Hashable, Any] = field(default_factory=dict)
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        if self.budget is not None:
+            self.strays = Recorder(self)
+            _budgeted[self] = threading.current_thread()
+        try:
+            yield
+        finally:
+            _budgeted.pop(self, None)
 
     def shared(self, key: Hashable, create: Callable[[], T]) -> T:
         """This run's one object for `key`. What is bound to a loop belongs in `loop.resource`."""
@@ -70,6 +83,10 @@ class Recorder(Struct):
     refused: str | None = None
     cache_keys: set[bytes] = set()
     """The cache entries that this call has used, so that asking twice gives two samples."""
+    replies: list[tuple[str, str]] = []
+    """What judges have answered, each with the digest of its question."""
+    earlier_replies: dict[str, list[str]] = {}
+    """The same from a try at this evaluator that did not finish. They are used before any judge is asked."""
 
     def add_call(self, call: ModelCall, started: float, ended: float) -> None:
         """The times are `perf_counter` readings around the whole call, waiting included."""
@@ -106,6 +123,18 @@ class Recorder(Struct):
 
 
 current_recorder: ContextVar[Recorder | None] = ContextVar("typed_evals_recorder", default=None)
+
+_budgeted: dict[RunScope, threading.Thread] = {}
+"""The runs in progress that have a budget, each with the thread that waits for it."""
+
+
+def payer_of_stray_call() -> Recorder | None:
+    """For a call with no recorder. A task's own thread pool drops the context, which must not evade the budget."""
+    thread = threading.current_thread()
+    for scope, waiting in reversed(_budgeted.copy().items()):
+        if thread not in (waiting, threading.main_thread()):
+            return scope.strays
+    return None
 
 
 def set_eval_attribute(name: str, value: Any) -> None:

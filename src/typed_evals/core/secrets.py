@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote
 
 SCRUBBED = "[scrubbed]"
 # Shorter values are placeholders, such as `x`, and replacing them would garble ordinary text.
@@ -15,7 +16,9 @@ _in_use: set[str] = set()
 def register_secret(value: str | None) -> None:
     """Scrub this key or auth header from now on. `Bearer abc` also registers `abc`."""
     if value:
-        _in_use.update(part for part in (value.strip(), *value.split()[1:]) if len(part) >= _SHORTEST_KEY)
+        parts = [part for part in (value.strip(), *value.split()[1:]) if len(part) >= _SHORTEST_KEY]
+        # A server may echo a key inside an address.
+        _in_use.update(parts, (quote(part, safe="", errors="replace") for part in parts))
 
 
 def known_secrets() -> list[str]:

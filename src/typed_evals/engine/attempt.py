@@ -37,6 +37,9 @@ def record_attempt(
         )
         if recorder.refused:
             return replace(attempt, output=MISSING, stop_reason=recorder.refused)
+    if (strays := recorder.scope.strays) is not None and strays.refused:
+        # The refused call may have been this task's.
+        return replace(attempt, output=MISSING, stop_reason=strays.refused)
     if isinstance(error, FormatError):
         return with_checks(attempt, [format_failure("parse", error)])
     if error is not None:

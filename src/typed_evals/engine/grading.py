@@ -28,6 +28,7 @@ Context = EvaluatorContext[Any, Any, Any]
 
 WORTH_STORING = 0.001
 """Seconds. Work that is quicker, and calls no model, is cheaper to do again than to store on its own."""
+_REPLIES = " replies"
 
 
 class CellGrader:
@@ -77,7 +78,7 @@ class CellGrader:
     async def grade_row(self, evaluator: RowEvaluator[Any, Any, Any], row: Sequence[RowEntry]) -> list[Sequence[Check]]:
         """The checks for each entry. The first bears the judge's calls, so that they are counted once."""
         name = evaluator.get_default_evaluation_name()
-        recorder = self._recorder()
+        recorder = self._recorder(evaluator, row[0].ctx)
         token = current_recorder.set(recorder)
         checks: list[Sequence[Check]]
         try:
@@ -89,6 +90,8 @@ class CellGrader:
             checks = [(self.crashed(name, error),)] * len(row)
         finally:
             current_recorder.reset(token)
+        if recorder.replies:
+            self._keep_replies(evaluator, row[0].ctx, recorder)
         if recorder.refused:
             checks = [(Check(name, "not_run", reason=recorder.refused),)] * len(row)
         return [_with_calls(checks[0], recorder), *checks[1:]]
@@ -99,7 +102,7 @@ class CellGrader:
         if (known := self._known_verdict(evaluator, ctx)) is not None:
             self._steps += 1
             return known
-        recorder = self._recorder()
+        recorder = self._recorder(evaluator, ctx)
         token = current_recorder.set(recorder)
         started = perf_counter()
         try:
@@ -109,6 +112,8 @@ class CellGrader:
             checks = (self.crashed(name, error),)
         finally:
             current_recorder.reset(token)
+        if recorder.replies and (recorder.refused or any(check.error for check in checks)):
+            self._keep_replies(evaluator, ctx, recorder)
         if recorder.refused:
             return _with_calls((Check(name, "not_run", reason=recorder.refused),), recorder)
         checks = _with_calls(checks, recorder)
@@ -117,11 +122,27 @@ class CellGrader:
             self._keep_verdict(self._key(evaluator, ctx), checks)
         return checks
 
-    def _recorder(self) -> Recorder:
+    def _recorder(self, evaluator: AnyEvaluator, ctx: Context) -> Recorder:
+        """It starts with the replies that an earlier try at this evaluator paid for."""
         cell = self._cell
-        return Recorder(
+        recorder = Recorder(
             self._run.scope, cell.repeat, cell.case.name or "", cell.variant, True, cache_keys=self._cache_keys
         )
+        if (
+            self._reused is not None
+            and cell.verdicts
+            and (tries := cell.verdicts.pop(self._key(evaluator, ctx) + _REPLIES, None))
+        ):
+            (latest,) = tries[-1]
+            recorder.timed_calls = [(0.0, 0.0, call) for call in latest.calls]
+            for question, reply in latest.details["replies"]:
+                recorder.earlier_replies.setdefault(question, []).append(reply)
+        return recorder
+
+    def _keep_replies(self, evaluator: AnyEvaluator, ctx: Context, recorder: Recorder) -> None:
+        kept = Check("", "not_run", calls=recorder.calls, details={"replies": list(map(list, recorder.replies))})
+        if self._run.journal and self._cell.attempt:
+            self._run.journal.add_verdict(self._cell.attempt, self._key(evaluator, ctx) + _REPLIES, (kept,))
 
     def crashed(self, name: str, error: BaseException) -> Check:
         self._worker.reraise_if_fatal(error)

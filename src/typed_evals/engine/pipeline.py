@@ -148,7 +148,7 @@ class Pipeline:
         if any(result.status == "not_run" for result in results.values()):
             return  # Nothing can be called the best of a row that is not whole.
         graded = {each: result for each, result in results.items() if result.output is not MISSING}
-        self._grader.begin(cell)
+        self._grader.begin(next(iter(graded), cell))  # Always the same cell, as it holds the judge's stored replies.
         for evaluator in row.evaluators if graded else ():
             entries = [RowEntry(context_of(result), result.checks) for result in graded.values()]
             for each, own in zip(graded, await self._grader.grade_row(evaluator, entries), strict=True):

@@ -37,7 +37,7 @@ class Call:
         settings: Mapping[str, Any],
         accept: Callable[[Completion], bool] | None,
     ) -> None:
-        self._recorder, self._loop, self._started = caller
+        self._recorder, self._loop, self._started, self._payer = caller
         self._target, self._messages = target, messages
         self._settings, self._accept = settings, accept
         self._exchange: Exchange | None = None
@@ -105,11 +105,9 @@ class Call:
                 name: value for name, value in self._settings.items() if not (name in refused and name in optional)
             }
             body = self._body(settings)
-            if recorder is not None and recorder.scope.budget is not None:
-                has_output, may_wait = not target.wire.is_embedding, self._loop is recorder.scope.loop
-                self._charge = Charge(
-                    recorder, target.label, target.price, body, has_output=has_output, may_wait=may_wait
-                )
+            if (payer := self._payer) is not None and payer.scope.budget is not None:
+                has_output, may_wait = not target.wire.is_embedding, recorder is None or self._loop is payer.scope.loop
+                self._charge = Charge(payer, target.label, target.price, body, has_output=has_output, may_wait=may_wait)
             request = Request("POST", target.address.url, target.address.headers, _encode(body))
             try:
                 done = await exchange.send(request, self._read, self._charge)

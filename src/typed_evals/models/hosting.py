@@ -8,9 +8,14 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from typed_evals.core.loop import EventLoop
-from typed_evals.core.scope import Recorder, current_recorder
+from typed_evals.core.scope import Recorder, current_recorder, payer_of_stray_call
 
 T = TypeVar("T")
+
+_STRAY_CALLS = (
+    "Calls from a task's own threads counted against the budget, but are in no case's usage. "
+    "To record them, submit the work as `pool.submit(contextvars.copy_context().run, work)`."
+)
 
 _outside_runs: dict[int, EventLoop] = {}
 """By process id, since a forked child has none of its parent's threads."""
@@ -22,13 +27,17 @@ class Caller(NamedTuple):
     loop: EventLoop
     started: float
     """When it began to wait. All from then on but the request itself, set-up too, is left out of a task's duration."""
+    payer: Recorder | None
+    """Whose run's budget the call is held to."""
 
     @classmethod
     def here(cls) -> Caller:
         if (recorder := current_recorder.get()) is not None:
-            return cls(recorder, recorder.scope.loop, perf_counter())
+            return cls(recorder, recorder.scope.loop, perf_counter(), recorder)
         loop = _outside_runs.get(os.getpid()) or _outside_runs.setdefault(os.getpid(), EventLoop())
-        return cls(None, loop, perf_counter())
+        if (payer := payer_of_stray_call()) is not None:
+            payer.scope.notes["threads"] = _STRAY_CALLS
+        return cls(None, loop, perf_counter(), payer)
 
 
 def on_loop(function: Callable[..., Awaitable[T]], *arguments: Any) -> Awaitable[T]:

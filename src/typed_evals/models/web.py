@@ -35,7 +35,7 @@ async def fetch(
     request = Request(method, target, checked_headers({**headers, **length}, parts), content)
 
     async def send(caller: Caller) -> tuple[T, float]:
-        recorder, loop, _ = caller
+        recorder, loop = caller.recorder, caller.loop
         exchange = Exchange(Endpoint.on(loop, address, recorder, tls), policy or Policy(), recorder, "")
         return await exchange.send(request, read), exchange.latency
 

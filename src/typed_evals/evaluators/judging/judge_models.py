@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
+from typed_evals.core.encoding import digest
 from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.core.values import to_text
@@ -57,17 +58,31 @@ class JudgeModel(ABC):
         return await model.complete(messages, accept=can_read, schema=question.form.schema, optional=["schema"])
 
     async def answer(self, question: Question[T]) -> T:
+        """A judge that asks several questions may be stopped between them, so its recorder keeps each reply."""
+        messages, recorder = self.write(question), current_recorder.get()
+        if recorder is None:
+            return (await self._ask(messages, question))[0]
+        key = digest(messages)
+        if earlier := recorder.earlier_replies.get(key):
+            said = earlier.pop(0)
+            answer = self.read(Completion(said), question)
+        else:
+            answer, said = await self._ask(messages, question)
+        recorder.replies.append((key, said))
+        return answer
+
+    async def _ask(self, messages: Messages, question: Question[T]) -> tuple[T, str]:
         """An unreadable reply is asked for once more. A second one raises `EvaluatorError`, which keeps it."""
-        messages = self.write(question)
         try:
-            return self.read(await self.send(messages, question), question)
+            reply = await self.send(messages, question)
+            return self.read(reply, question), reply.text
         except Unreadable as problem:
             messages = _with_reminder(
                 messages, f"An earlier reply to this {problem}. Be brief. {question.form.wording}"
             )
         reply = await self.send(messages, question)
         try:
-            return self.read(reply, question)
+            return self.read(reply, question), reply.text
         except Unreadable as problem:
             advice = " Raise the judge's `max_tokens`." if reply.truncated else ""
             raise EvaluatorError(f"The judge's reply {problem}. It was asked twice.{advice}", raw=reply.text) from None
