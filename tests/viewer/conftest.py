@@ -49,5 +49,6 @@ def page(browser, request):
     opened.on("console", lambda message: opened.problems.append(message.text))
     opened.on("request", lambda request: opened.requested.append(request.url))
     yield opened
+    problems = list(opened.problems)  # Closing cuts off any request in flight, which the page reports.
     opened.close()
-    assert opened.problems == []
+    assert problems == []

@@ -1,5 +1,6 @@
 """The report and the viewer, in a real Chromium."""
 
+import json
 import threading
 from pathlib import Path
 
@@ -61,10 +62,10 @@ def test_a_case_opens_by_keyboard_to_its_structural_difference(page, expect):
     for key in ("ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(part(page, "Difference from expected").locator("td")).to_have_text(
-        ["/city", '"Tokyo"', '"Kyoto"', "meaning"]
+        ["/city", '"Kyoto"', '"Tokyo"', "meaning"]
     )
     page.keyboard.press("j")
-    expect(part(page, "Difference from expected").locator("td")).to_have_text(["/coastal", "true", "1", "format"])
+    expect(part(page, "Difference from expected").locator("td")).to_have_text(["/coastal", "1", "true", "format"])
     page.keyboard.press("j")
     expect(page.locator("dialog .problem")).to_contain_text("the endpoint is down")
     page.reload()
@@ -116,6 +117,18 @@ def test_an_agent_shows_its_chat_its_tools_and_its_spans_as_a_tree(page, expect)
     expect(part(page, "Output").locator("pre")).to_have_text(["Where is B2?", "Lost.", '{ "name": "clerk" }'])
     expect(part(page, "Tool calls").locator(".message")).to_have_text(['given{ "id": 7 }', "returnedlost"])
     expect(part(page, "Spans").locator("summary")).to_have_text(["agent1 s", "tool250 ms"])
+
+
+def test_a_difference_marks_the_words_that_differ_and_not_the_layout(page, expect):
+    wanted = {"summary": "the parcel comes on Friday morning"}
+    outputs = {"field": {"summary": "the parcel comes on Monday morning"}, "prose": f"Sure!{json.dumps(wanted)}"}
+    cases = [Case(name=name, inputs=name, expected_output=wanted) for name in outputs]
+    show(page, Dataset(cases=cases, evaluators=[EqualsExpected()]).evaluate_sync(outputs.get))
+    names(page).first.click()
+    marks = part(page, "Difference from expected").locator(":is(td, pre) :is(del, ins)")
+    expect(marks).to_have_text(["Monday", "Friday"])
+    page.keyboard.press("j")
+    expect(marks).to_have_text(["Sure!"])
 
 
 def test_many_variants_keep_their_whole_names_and_repeats_that_erred_are_no_failures(page, expect):
@@ -192,7 +205,7 @@ def test_it_has_a_dark_theme_and_fits_a_phone(page, expect):
     expect(page.locator("body")).to_have_css("background-color", "rgb(247, 247, 249)")
     page.locator(".cell").click()
     expect(part(page, "Output")).to_contain_text(long)
-    for selector in ("html", ".drawer-body"):
+    for selector in ("html", ".grid .scroller", ".drawer-body"):
         assert page.locator(selector).evaluate("each => each.scrollWidth <= each.clientWidth")
 
 

@@ -60,8 +60,8 @@ function verdictCard({ baseline, gate, parts, remarks, scores }) {
   const sentences = parts.map(({ variant, sentence }) => html("p", null, parts.length > 1 && `${variant}: `, sentence));
   const words = html("div", null, html("p", { class: "gate" }, sign(gate.status), gate.message), sentences);
   return card(
-    `Against ${baseline.name}`,
-    `${moment(baseline.startedAt)} · run ${baseline.id}`,
+    "Against the baseline",
+    `${baseline.name} · ${moment(baseline.startedAt)} · run ${baseline.id}`,
     html("div", { class: "pair" }, words, changePlot(parts)),
     noteList(remarks),
     scoreChanges(scores),

@@ -1,5 +1,5 @@
 // Everything about one result, with the reason for its verdict first.
-import { textDiff } from "./diff.js";
+import { sideBySide, textDiff } from "./diff.js";
 import { folded, html, table } from "./dom.js";
 import {
   STATUSES,
@@ -110,7 +110,14 @@ function spanList(spans) {
 
 function valueDiff(before, after, labels) {
   if (before === undefined || after === undefined) return null;
-  return textDiff(valueText(before), valueText(after), labels, isJson(after));
+  // Between text and a structured value, most differences in white space come from how this page lays JSON out.
+  const options = { isCode: isJson(before) || isJson(after), ignoresSpace: isJson(before) !== isJson(after) };
+  return textDiff(valueText(before), valueText(after), labels, options);
+}
+
+function differingCells(...values) {
+  const areTexts = values.every((value) => typeof value === "string");
+  return (areTexts && sideBySide(...values.map((text) => JSON.stringify(text)))) || values.map(inlineValue);
 }
 
 function differences(detail) {
@@ -118,11 +125,10 @@ function differences(detail) {
     return valueDiff(detail.output, detail.expected ?? detail.wanted, ["only in output", "only in expected"]);
   const rows = detail.differences.map(({ path, expected, actual, kind, message }) => [
     html("code", null, path || "whole value"),
-    inlineValue(expected),
-    inlineValue(actual),
+    ...differingCells(actual, expected),
     html("span", { title: message }, expected === undefined && actual === undefined ? message : kindTag(kind)),
   ]);
-  return table(["Where", "Expected", "Output", "Fault"], rows, { class: "plain" });
+  return table(["Where", "Output", "Expected", "Fault"], rows, { class: "plain differences" });
 }
 
 function verdictLine(result, detail) {

@@ -46,18 +46,32 @@ function abridge(text) {
   return [text.slice(0, CONTEXT), html("i", { class: "hint" }, " ⋯ "), text.slice(-CONTEXT)];
 }
 
-/** An element that shows the changes; `null` when the texts are equal, or have too little in common for it to help. */
-export function textDiff(before, after, [beforeLabel, afterLabel], isCode) {
+/** `null` when the texts are equal, or have too little in common for their changes to help. */
+function changesBetween(before, after) {
   const alignBy = (pattern) => align(before.match(pattern) ?? [], after.match(pattern) ?? []);
   const pieces = before === after ? null : (alignBy(WORD) ?? alignBy(LINE));
+  const shared = pieces?.reduce((sum, [change, text]) => sum + (change === "same" ? text.length : 0), 0);
+  return shared >= 0.4 * Math.max(before.length, after.length) ? pieces : null;
+}
+
+const marked = ([change, text]) => (change === "same" ? abridge(text) : html(change, null, text));
+
+/** One element that shows both texts, or `null`. */
+export function textDiff(before, after, [beforeLabel, afterLabel], { isCode, ignoresSpace }) {
+  const pieces = changesBetween(before, after);
   if (!pieces) return null;
-  const shared = pieces.reduce((sum, [change, text]) => sum + (change === "same" ? text.length : 0), 0);
-  if (shared < 0.4 * Math.max(before.length, after.length)) return null;
-  const content = pieces.map(([change, text]) => (change === "same" ? abridge(text) : html(change, null, text)));
+  const content = pieces.map(([change, text]) => (ignoresSpace && !text.trim() ? text : marked([change, text])));
   return html(
     "div",
     null,
     html("pre", { class: isCode ? "value diff json" : "value diff", dir: "auto" }, content),
     html("p", { class: "hint diff" }, html("del", null, beforeLabel), " ", html("ins", null, afterLabel)),
   );
+}
+
+/** An element for each text, in which the words that the other lacks are marked; or `null`. */
+export function sideBySide(before, after) {
+  const pieces = changesBetween(before, after);
+  const without = (other) => html("code", { class: "diff" }, pieces.filter(([change]) => change !== other).map(marked));
+  return pieces && [without("ins"), without("del")];
 }

@@ -1,24 +1,29 @@
 // The panel in which a case opens, and from which the user steps through the others.
 import { resultDetail } from "./detail.js";
 import { html, isTyping, put } from "./dom.js";
-import { STATUSES, count, sign } from "./format.js";
+import { STATUSES, count, hint, sign } from "./format.js";
 import { markButtons } from "./marks.js";
 import { mostUrgent } from "./results.js";
 
 function switcher(entry, shown, show) {
-  const buttons = entry.columns.flatMap(({ label, results }) =>
-    results.map((result) => {
-      const name = results.length > 1 ? `${label} #${result.repeat + 1}` : label;
-      const attributes = {
-        class: "chip",
-        type: "button",
-        title: STATUSES[result.status].word,
-        onclick: () => show(result),
-      };
-      return html("button", { ...attributes, "aria-pressed": String(result === shown) }, sign(result.status), name);
-    }),
-  );
-  return buttons.length > 1 ? html("div", { class: "chips", role: "group", "aria-label": "Result" }, buttons) : null;
+  if (entry.columns.flatMap(({ results }) => results).length < 2) return null;
+  const chip = (result, name) => {
+    const attributes = { class: "chip", type: "button", title: STATUSES[result.status].word };
+    const state = { "aria-pressed": String(result === shown), onclick: () => show(result) };
+    return html("button", { ...attributes, ...state }, sign(result.status), name);
+  };
+  const choices = entry.columns.map(({ label, results }) => {
+    if (results.length < 2) return results.map((result) => chip(result, label));
+    const chips = results.map((result) => chip(result, `#${result.repeat + 1}`));
+    return html("span", { class: "repeats", role: "group", "aria-label": label }, hint(label), chips);
+  });
+  return html("div", { class: "chips", role: "group", "aria-label": "Result" }, choices);
+}
+
+/** Of the baseline's attempts, one with the opposite verdict best explains a change. */
+function counterpart(result, earlier) {
+  const opposite = result.status === "passed" ? "failed" : "passed";
+  return earlier.find(({ status }) => status === opposite) ?? earlier[0];
 }
 
 /** Opens the grid's entry at `index`. A column with `isBaseline` is what the other column is compared with. */
@@ -40,7 +45,8 @@ export function browse({ total, entryAt, index, result, onShow, onClose }) {
     shown = current;
     column = entry.columns.find(({ results }) => results.includes(current));
     const baseline = entry.columns.find((each) => each.isBaseline && each !== column && each.results.length);
-    const details = await Promise.all([column.run.detail(current.id), baseline?.run.detail(baseline.results[0].id)]);
+    const earlier = baseline?.run.detail(counterpart(current, baseline.results).id);
+    const details = await Promise.all([column.run.detail(current.id), earlier]);
     if (shown !== current) return;
     title.textContent = entry.name;
     place.textContent = `${count(index + 1)} of ${count(total)}`;

@@ -41,8 +41,8 @@ function cellFigures({ status, score, duration, cost }) {
   return figureList([shownScore, duration >= 0.001 && seconds(duration), cost && dollars(cost)]);
 }
 
-function resultCell({ results, marks }, matching, open) {
-  if (!results.length) return html("td", { class: "absent" }, "no result");
+function resultCell({ label, results, marks }, matching, open) {
+  if (!results.length) return html("td", { class: "absent", "data-label": label }, "no result");
   const wanted = results.filter((result) => matching.includes(result));
   const shown = mostUrgent(wanted.length ? wanted : results);
   const mark = marks?.has(shown.id) ? tag(marks.get(shown.id) ? "marked right" : "marked wrong") : null;
@@ -54,7 +54,7 @@ function resultCell({ results, marks }, matching, open) {
     shown.reason ? html("span", { class: "clamp reason", dir: "auto" }, shown.reason) : null,
     cellFigures(shown),
   );
-  return html("td", { class: `result ${shown.status}` }, button);
+  return html("td", { class: `result ${shown.status}`, "data-label": label }, button);
 }
 
 function caseRow(entry, index, open) {

@@ -24,7 +24,9 @@ function trendCard(dataset, runs) {
     }
   });
   if (oldestFirst.length < 2 || !lines.size) return null;
-  const every = Math.ceil(oldestFirst.length / 6);
+  // The plot is scaled to fit, so on a narrow screen a wide one would have text too small to read.
+  const width = Math.min(innerWidth, 1200);
+  const every = Math.ceil(oldestFirst.length / Math.max(Math.floor(width / 200), 2));
   const namesDiffer = new Set(oldestFirst.map(({ name }) => name)).size === oldestFirst.length;
   const tickOf = ({ name, startedAt }) => (namesDiffer ? name.replace(/^(.{17}).{2,}$/su, "$1…") : moment(startedAt));
   const x = {
@@ -39,7 +41,7 @@ function trendCard(dataset, runs) {
     line: true,
     markers: true,
   }));
-  const plot = xyPlot({ x, y: RATE_AXIS, series, width: 1200, height: 230 });
+  const plot = xyPlot({ x, y: RATE_AXIS, series, width, height: 230 });
   return card(`Trend of ${dataset}`, "The pass rate of the graded results, with 95% intervals.", plot);
 }
 
