@@ -45,7 +45,7 @@ def gate_markdown(gate: GateResult) -> str:
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     if comparison.variants:
         yield Heading(f"{len(comparison.variants)} variants against the baseline")
-        rows = [(_title(part), *_rate_cells(part.pass_rate)) for part in comparison.parts]
+        rows = [(_variant_title(part), *_rate_cells(part.pass_rate)) for part in comparison.parts]
         yield Table(("Variant", *_FIGURES), rows)
     else:
         yield Heading(f"{_title(comparison)}: {comparison.verdict}")
@@ -54,7 +54,10 @@ def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
     yield from _scores(comparison)
     yield from _regressed(comparison)
     for kind in ("improved", "added", "removed", "edited", "ungraded"):
-        if names := getattr(comparison, kind):
+        names = getattr(comparison, kind)
+        if kind == "improved" and comparison.variants:  # Counted as the regressions are.
+            names = [f"{name} [{part.variant}]" for part in comparison.parts for name in part.improved]
+        if names:
             label = "Edited, so not compared" if kind == "edited" else kind.capitalize()
             yield Paragraph(f"{label} ({len(names):,}): {_listed(names)}")
     if failing := list(dict.fromkeys(result.name for result in comparison.uncompared_failures)):
@@ -65,6 +68,10 @@ def _title(comparison: Comparison) -> str:
     if comparison.baseline_variant in (None, comparison.variant):
         return f"{comparison.variant or comparison.info.name} against the baseline"
     return f"{comparison.variant} against {comparison.baseline_variant}"
+
+
+def _variant_title(part: Comparison) -> str:
+    return part.variant if part.baseline_variant in (None, part.variant) else _title(part)
 
 
 def verdict_sentence(comparison: Comparison) -> str:

@@ -52,7 +52,9 @@ def _score_blocks(totals: Totals) -> Iterator[Block]:
         for name, mean in summary.scores.items()
         if summary.pass_rate is None or not math.isclose(mean.value, summary.pass_rate)
     ]
-    yield from limited_table(("Score", "Variant", "Mean", "95% interval"), sorted(rows), len(rows))
+    yield from limited_table(
+        ("Score", "Variant", "Mean", "95% interval"), sorted(rows, key=lambda row: row[0]), len(rows)
+    )
 
 
 def gate_blocks(gate: GateResult) -> Iterator[Block]:

@@ -189,7 +189,7 @@ def case_lines(case: CaseResult, *, variant: bool = False, repeat: bool = False,
     if cause := (case.error.source if case.status == "error" and case.error else case.kind):
         title += f" ({cause})"
     lines = [(title.replace("\n", " "), f"bold {STATUS_STYLES[case.status]}")]
-    if shown.get("include_input", True):
+    if shown.get("include_input", case.inputs is not None):
         lines.append((f"  input:  {preview(case.inputs, 200)}", "dim"))
     if case.output is not MISSING and shown.get("include_output", True):
         lines.append((f"  output: {preview(case.output, 300)}{' (truncated)' * case.truncated}", ""))

@@ -9,19 +9,19 @@ import msgspec
 
 from typed_evals.core.missing import MISSING
 from typed_evals.core.secrets import known_secrets, scrub
-from typed_evals.core.values import printable, to_text
+from typed_evals.core.values import printable, to_json_data, to_text
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 
 
 def _as_json(value: Any) -> str:
-    """Most values are plain JSON data, which msgspec writes several times sooner. Reading it back proves that."""
-    if type(value) is dict or type(value) is list:
-        try:
-            if msgspec.json.decode(written := msgspec.json.encode(value)) == value:
-                return written.decode()
-        except Exception:
-            pass
+    """As `to_text`, several times sooner for what msgspec can write exactly. Reading it back proves that it did."""
+    try:
+        data = value if type(value) is dict or type(value) is list else to_json_data(value)
+        if type(data) is not str and msgspec.json.decode(written := msgspec.json.encode(data)) == data:
+            return written.decode()
+    except Exception:
+        pass
     return to_text(value)
 
 
