@@ -127,7 +127,8 @@ def test_a_cell_is_read_as_its_declared_type(annotation, text, value):
         (float, "1,234", ",", "could mean 1234 or 1.234"),
         (float, "1.234", ";", "could mean 1234 or 1.234"),
         (int, "1.000", ",", "could mean 1000 or 1.000"),
-        (int, "1.23457E+17", ",", "valid integer"),
+        (int, "1.23457E+17", ",", "lost its last digits"),
+        (int, "1.23457E+11", ",", "lost its last digits"),
         (int, "2.5", ",", "valid integer"),
         (float, "50%", ",", "valid number"),
         (float, "1e999", ",", "valid number"),
@@ -197,6 +198,8 @@ class Person(BaseModel):
         (Dataset, 'name,inputs\na,"open\nb,c', None, ":2: The quotes in this row do not match"),
         (Dataset, "name,inputs\na,b\nname,inputs\nc,d", None, ":3: The header appears again"),
         (Dataset, "```csv\ninputs,expected\na,b\n```", None, "inside a code fence"),
+        (Dataset, "| inputs | expected |\n|---|---|\n| a | b |", None, "Markdown table"),
+        (Dataset[dict[str, str], str], "q,c,expected\na,b,c", None, "columns={'q': 'inputs.q'}"),
         (Dataset, "name,inputs\n", None, "It has no cases"),
         (Roles, "text,role\na,b", None, ":2: expected_output.can_edit: missing"),
         (Roles, CLEAN + "third,c,,,true", None, ":5: expected_output.role: missing"),
@@ -323,3 +326,17 @@ def test_columns_reach_into_nested_models_in_any_letter_case(prefix):
     text = f"Text,{prefix}Access.Role,{prefix}access. Can edit,Expected\nhi,007,,a\nho,,,b\n"
     cases = Dataset[Ticket, str].from_text(text, "csv").cases
     assert [case.inputs.access for case in cases] == [Access(role="007", can_edit=None), None]
+
+
+def test_a_chinese_date_and_a_yes_or_no_in_another_language_are_read():
+    cases = Dataset[date, bool].from_text("input,expected\n2024年1月31日,是\n2024年12月1日,Нет", "csv").cases
+    assert [(each.inputs, each.expected_output) for each in cases] == [
+        (date(2024, 1, 31), True),
+        (date(2024, 12, 1), False),
+    ]
+
+
+def test_a_frame_with_a_column_twice_is_refused():
+    frame = pytest.importorskip("pandas").DataFrame([[1, 2, 3]], columns=["input", "expected", "expected"])
+    with pytest.raises(DatasetError, match="'expected' twice"):
+        Dataset.from_frame(frame)

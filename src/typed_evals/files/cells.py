@@ -42,7 +42,8 @@ def to_cell(value: Any) -> Cell:
 # Excel writes TRUE and FALSE in the language of its menus.
 _TRUE = ("true", "t", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
 _FALSE = ("false", "f", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso", "onwaar", "ложь")
-_BOOLEANS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_YES, _NO = ("ja", "oui", "sí", "да", "是"), ("nein", "non", "нет", "否")
+_BOOLEANS = dict.fromkeys(_TRUE + _YES, True) | dict.fromkeys(_FALSE + _NO, False)
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _GROUPED_NUMBER = re.compile(r"[-+]?[1-9][0-9]{0,2}([,. '’\xa0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
@@ -88,7 +89,8 @@ def read_date(text: str) -> str:
     """A date, with its time if it has one, in ISO 8601."""
     if _ISO_DATE.fullmatch(text):
         return text
-    found = _DATE.fullmatch(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", " ".join(text.lower().split())))
+    tidied = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", " ".join(text.lower().split()))
+    found = _DATE.fullmatch(re.sub(r"(\d+)年(\d+)月(\d+)日", r"\1-\2-\3", tidied))
     dates = _possible_dates(found["first"], found["mark"], found["second"], found["third"]) if found else []
     if found is None or not dates:
         raise Misfit(f"{preview(text)} is not a date with a four-digit year. Write it as YYYY-MM-DD.")

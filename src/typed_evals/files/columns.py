@@ -98,7 +98,10 @@ class ColumnMap:
         field = self._fields.get(fold(first))
         if field is None or (rest and field not in self._to.shapes):
             return None
-        return (field, *_as_declared(rest, self._to.shapes.get(field, ANY)))
+        return (field, *_as_declared(rest, self._shape(field)))
+
+    def _shape(self, field: str) -> Shape:
+        return self._to.shapes.get(field, ANY)
 
     def _parts_named(self, column: str) -> list[Target]:
         """The declared parts that a name such as `role` or `customer.tier` could mean."""
@@ -107,7 +110,7 @@ class ColumnMap:
         return whole or [
             (field, name, *_as_declared(rest, shape))
             for field, name in self._parts
-            if fold(name) == fold(first) and (shape := self._to.shapes[field].fields[name]).objects
+            if fold(name) == fold(first) and (shape := self._shape(field).fields[name]).objects
         ]
 
     def _meet(self, columns: Collection[str]) -> None:
@@ -161,7 +164,9 @@ class ColumnMap:
             nearly = [by_name[name] for name in difflib.get_close_matches(fold(column), by_name, cutoff=_MISSPELT)]
             if likely := nearly or lacking:
                 hint = did_you_mean(column, [each[-1] for each in wanted])
-                advice = f"Map it, as in {_example(column, likely[0])}, or map it to None to leave it out."
+                is_a_dict = not likely[0][1:] and any(each.is_open for each in self._shape(likely[0][0]).objects)
+                target = (*likely[0], column) if is_a_dict and not nearly else likely[0]
+                advice = f"Map it, as in {_example(column, target)}, or map it to None to leave it out."
                 raise Misfit(f"Unknown column {column!r}.{hint} {advice}")
 
 

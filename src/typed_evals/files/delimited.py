@@ -11,6 +11,7 @@ from typed_evals.files.tables import HEADER_SEARCH_ROWS, Row, Table, count_known
 
 _DELIMITERS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\r|\n)', re.IGNORECASE)
+_MARKDOWN_RULE = re.compile(r"\|.*\n\|[ :]*---")
 _SAMPLE_LENGTH = 2**18
 
 
@@ -20,6 +21,8 @@ def parse_delimited(text: str, fmt: Format, source: StrPath, known: Collection[s
         raise error_at(source, None, "The file holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     if text.startswith("```"):
         raise error_at(source, 1, "The table is inside a code fence. Remove its first and last lines.")
+    if _MARKDOWN_RULE.match(text):
+        raise error_at(source, 2, "This is a Markdown table. Save it as CSV.")
     # The csv module's limit is 128 KB, which a long context passes, and it can be set only for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     if hint := _EXCEL_HINT.match(text):

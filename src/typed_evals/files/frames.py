@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -21,6 +22,8 @@ def frame_rows(frame: Any) -> tuple[list[str], Iterator[tuple[int, dict[str, Any
     else:
         raise DatasetError(f"Expected a pandas or Polars DataFrame, not {type(frame).__name__}.")
     header = [str(name).strip() for name in frame.columns]
+    if twice := [name for name, count in Counter(header).items() if count > 1]:
+        raise DatasetError(f"The frame has the column {twice[0]!r} twice. Rename or drop one.")
     records = (
         {name: _cell(value) for name, value in zip(header, row, strict=True) if _is_filled(value)} for row in rows
     )

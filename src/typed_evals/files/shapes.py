@@ -159,7 +159,8 @@ class Shape:
                 return self.read(parse_json(bare))
             except FormatError as error:
                 if "string" not in self.kinds:
-                    raise Misfit(f"the cell is {error}") from None
+                    advice = "JSON has double quotes only, and `true`, `false` and `null`."
+                    raise Misfit(f"the cell is {error}. {advice}") from None
         if "string" in self.kinds:
             # Text is what the cell says, unless it is just how another member of the union is written.
             return text if self.kinds <= {"string", "null"} else self._text_or_other(text)
@@ -197,6 +198,8 @@ class Shape:
         is_exact = "e" not in text.lower() or number.adjusted() < len(number.as_tuple().digits)
         if "integer" in self.kinds and number.is_finite() and number == int(number) and is_exact:
             return int(number)
+        if whole and not is_exact:
+            raise Misfit(f"{preview(text)} may have lost its last digits. Write the integer in full.")
         return value if math.isfinite(value := float(text)) else None
 
 
