@@ -154,3 +154,31 @@ def test_setting_up_is_no_part_of_a_duration(server, run, monkeypatch):
     monkeypatch.setattr(endpoint, "open_transport", lambda *given: time.sleep(1) or open_transport(*given))
     report = run(lambda text: model.complete_sync(text).text, 8)
     assert report.summary.passed == 8 and all(case.duration < 0.9 for case in report.cases)
+
+
+SLOW_TO_LEAVE = """
+import asyncio.selector_events, os, sys, threading, time
+from typed_evals import Model
+
+loop_class = asyncio.selector_events.BaseSelectorEventLoop
+wake = loop_class._write_to_self
+
+def wake_and_linger(loop):
+    wake(loop)
+    if isinstance(threading.current_thread(), threading._DummyThread):
+        time.sleep(0.1)
+
+class SlowShutdown:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.15)
+
+loop_class._write_to_self, sys.modules["slow"] = wake_and_linger, SlowShutdown()
+assert Model("openai:chat:gpt-4.1", base_url=sys.argv[1]).complete_sync("q").usage.cost
+assert "logfire" not in sys.modules and "PYDANTIC_DISABLE_PLUGINS" not in os.environ
+"""
+
+
+def test_a_process_that_made_one_call_loads_no_plugin_and_ends_cleanly(server, monkeypatch):
+    monkeypatch.delenv("PYDANTIC_DISABLE_PLUGINS", raising=False)
+    ended = subprocess.run([sys.executable, "-c", SLOW_TO_LEAVE, server.url], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

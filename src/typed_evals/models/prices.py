@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import math
+import os
+import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ from typed_evals.models.vendors import ModelId
 
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
 _LISTED_AS = {"togetherai": "together", "xai": "x-ai"}
+_PLUGIN_SWITCH = "PYDANTIC_DISABLE_PLUGINS"
 
 
 @dataclass(frozen=True)
@@ -72,10 +76,21 @@ def list_price(vendor: str, model: str) -> Price | None:
     return _look_up(vendor, model, int(time.time() // 1800))
 
 
+def _price_library() -> Any:
+    """Its validators would load pydantic's plugins, and Logfire's takes three times as long as all the rest."""
+    is_ours = "genai_prices" not in sys.modules and _PLUGIN_SWITCH not in os.environ
+    if is_ours:
+        os.environ[_PLUGIN_SWITCH] = "__all__"
+    try:
+        return importlib.import_module("genai_prices")
+    finally:
+        if is_ours:
+            os.environ.pop(_PLUGIN_SWITCH, None)
+
+
 @functools.lru_cache(maxsize=1024)
 def _look_up(vendor: str, model: str, _half_hour: int) -> Price | None:
-    import genai_prices
-
+    genai_prices = _price_library()
     # `openai:` also stands for any relay, which may serve another vendor's model.
     for provider in (_LISTED_AS.get(vendor, vendor), *([None] if vendor in ("openai", "litellm") else [])):
         try:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 import functools
 import os
 import ssl
+import sys
+import time
+import traceback
 import urllib.request
 from contextlib import suppress
 from datetime import timedelta
@@ -71,6 +75,16 @@ def _may_be_native() -> bool:
     except RuntimeError:
         return False
     return _first_process() == os.getpid()
+
+
+@atexit.register
+def _let_native_thread_leave() -> None:
+    """pyreqwest's thread wakes the loop by a Python call. If Python shuts down before that returns, it aborts."""
+    for _ in range(1000):
+        stacks = (list(traceback.walk_stack(frame)) for frame in sys._current_frames().values())
+        if all(stack[-1][0].f_code.co_name != "call_soon_threadsafe" for stack in stacks):
+            return
+        time.sleep(0.001)
 
 
 class _Native:
