@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pytest
 from support.outcomes import run, run_scores
 
-from typed_evals import CaseResult, Check, SetupError, Summary
+from typed_evals import Case, CaseResult, Check, Dataset, SetupError, Summary
 
 
 def width(interval):
@@ -116,3 +116,9 @@ def test_statistics_import_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "typed_evals.stats.summary" in loaded
     assert not heavy.intersection(loaded)
+
+
+def test_a_failure_to_parse_is_no_score():
+    dataset = Dataset(cases=[Case(inputs=text) for text in ("1", "one")], evaluators=[lambda ctx: {"size": ctx.output}])
+    summary = dataset.evaluate_sync(str, parse=int, store=False).summary
+    assert (summary.format_failures, list(summary.scores)) == (1, ["size"])

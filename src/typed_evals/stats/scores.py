@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typed_evals.core.records import CaseResult, Check
 
 GRADED = ("passed", "failed")
+_STEPS = ("parse", "output type")
 
 
 def passes(results: Iterable[CaseResult]) -> tuple[float, ...]:
@@ -20,7 +21,9 @@ def passes_at_worst(results: Iterable[CaseResult]) -> tuple[float, ...]:
 def check_scores(result: CaseResult) -> dict[str, float]:
     """Each check's score and metrics. Where several share a name, their mean."""
     found: dict[str, list[float]] = {}
-    _collect(result.checks, "", found)
+    # A step before grading leaves a check only when it fails, so the mean of its scores would always be 0.
+    if len(result.checks) != 1 or result.checks[0].name not in _STEPS:
+        _collect(result.checks, "", found)
     return {name: sum(values) / len(values) for name, values in found.items()}
 
 
