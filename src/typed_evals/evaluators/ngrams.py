@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from sys import byteorder
@@ -68,12 +68,25 @@ def rouge_l(candidate: Tokens, reference: Tokens) -> float:
 
 def rouge_l_summary(candidate: Sequence[Tokens], reference: Sequence[Tokens]) -> float:
     """For each reference sentence, the union of its longest common subsequences with the candidate's sentences."""
+    having: dict[str, set[int]] = defaultdict(set)
+    for number, sentence in enumerate(candidate):
+        for token in sentence:
+            having[token].add(number)
     hits: Counter[str] = Counter()
     for sentence in reference:
         places: dict[str, int] = {}
         for index, token in enumerate(sentence):
             places[token] = places.get(token, 0) | 1 << index
-        matched = set().union(*(_subsequence(other, sentence, places) for other in candidate))
+        matched: set[int] = set()
+        tried: set[int] = set()
+        # Only a sentence that has a token which is still unmatched can add to the union. That spares most pairs.
+        for index, token in enumerate(sentence):
+            for number in having[token]:
+                if index in matched:
+                    break
+                if number not in tried:
+                    tried.add(number)
+                    matched.update(_subsequence(candidate[number], sentence, places))
         hits.update(sentence[index] for index in matched)
     available = Counter(chain.from_iterable(candidate))
     return _f1((hits & available).total(), available.total(), sum(map(len, reference)))
