@@ -9,8 +9,10 @@ from typed_evals.evaluators import (
     Contains,
     ContainsAll,
     ContainsAny,
+    EachTurn,
     Factuality,
     IsJson,
+    LLMJudge,
     NoPersonalIdentifiers,
     NoToxicity,
     NumericClose,
@@ -92,3 +94,23 @@ def test_a_judge_does_not_take_the_passages_for_the_answer(evaluator):
 
     graded(evaluator, RagOutput("ANSWER", ["PASSAGE"]), "reference", judge=judge)
     assert [("ANSWER" in prompt, "PASSAGE" in prompt) for prompt in prompts] == [(True, False)]
+
+
+@pytest.mark.parametrize("make", [lambda: (word for word in ["secret"]), lambda: map(str, "secret"), object])
+@pytest.mark.parametrize(
+    "evaluator",
+    [
+        ~Contains("secret"),
+        ~Regex("secret"),
+        NoPersonalIdentifiers(),
+        LLMJudge("Is discreet"),
+        EachTurn(~Contains("secret")),
+    ],
+)
+def test_an_output_with_nothing_to_read_is_not_found_clean(make, evaluator):
+    result = graded(evaluator, make(), judge=lambda prompt: {"pass": True})
+    assert (result.status, result.error.message.count("The output is a ")) == ("error", 1)
+
+
+def test_a_stream_can_be_joined_by_parse():
+    assert graded(~Contains("secret"), iter(["sec", "ret"]), parse="".join).status == "failed"

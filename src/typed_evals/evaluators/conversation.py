@@ -17,6 +17,7 @@ from typed_evals.core.verdict import group_check
 from typed_evals.evaluators.judging.question import Messages
 from typed_evals.evaluators.judging.stand_ins import call_blocking
 from typed_evals.evaluators.judging.verdicts import require_share
+from typed_evals.evaluators.outputs import readable
 from typed_evals.evaluators.retrieved import (
     CONTEXT_ATTRIBUTE,
     Context,
@@ -133,7 +134,7 @@ def _reply(returned: Any, attributes: dict[str, Any]) -> Turn:
     said = returned.text if isinstance(returned, Completion) else answer_in(returned)
     if (message := _as_turn(said)) and message.role == "assistant":
         said = message.content
-    text = "" if said is None else to_text(said)
+    text = "" if said is None else to_text(readable(said))
     return Turn("assistant", text, None if context is MISSING else as_passages(context))
 
 

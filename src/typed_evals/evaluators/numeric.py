@@ -16,7 +16,7 @@ from typed_evals.evaluators.basic import NO_EXPECTATION
 from typed_evals.evaluators.outputs import (
     AnyOutputEvaluator,
     Context,
-    answer_of,
+    bare_answer,
     require_choice,
     wrong_format,
     wrong_meaning,
@@ -82,7 +82,7 @@ class NumericClose(AnyOutputEvaluator):
         if expected is MISSING:
             return NO_EXPECTATION
         with decimal.localcontext(_UNBOUNDED):
-            return self._compare(answer_of(ctx.output), answer_of(expected))
+            return self._compare(bare_answer(ctx.output), bare_answer(expected))
 
     def _compare(self, output: object, expected: object) -> Result | bool:
         if (wanted := self._picked(_numbers_in(expected))) is None:

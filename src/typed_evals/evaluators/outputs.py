@@ -1,14 +1,14 @@
 """How the checks of text read an output, a reference and their own settings."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Collection, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import SetupError, did_you_mean
+from typed_evals.core.errors import EvaluatorError, SetupError, did_you_mean
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
-from typed_evals.core.values import shallow, to_text
+from typed_evals.core.values import SCALARS, shallow, to_text
 from typed_evals.core.verdict import describe_threshold, reaches
 from typed_evals.evaluators.retrieved import RagOutput
 from typed_evals.models.completion import Completion
@@ -20,18 +20,32 @@ _ESCAPE = re.compile(r'\\(["\\nrt])')
 _UNESCAPED = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
 
 
-def answer_of(output: Any) -> Any:
+def bare_answer(output: Any) -> Any:
     """Without what only accompanies it: the passages of a `RagOutput`, or the provider's data in a `Completion`."""
     if isinstance(output, Completion):
         return output.text or output.refusal or ""
-    return output.answer if isinstance(output, RagOutput) else output
+    return readable(output.answer if isinstance(output, RagOutput) else output)
+
+
+def readable(value: Any) -> Any:
+    """Refuses what would be read as its `repr`, in which a search for anything bad would come up empty."""
+    if type(value) in SCALARS:
+        return value
+    name = type(value).__name__
+    if isinstance(value, Iterator | AsyncIterator | Awaitable):
+        raise EvaluatorError(
+            f"The output is a {name} that nothing has read. Join the stream, or await it, in the task."
+        )
+    if type(value).__repr__ is object.__repr__ and shallow(value) is value:
+        raise EvaluatorError(f"The output is a {name}, which shows no text. Return text or data, or pass `parse=`.")
+    return value
 
 
 def text_of(value: Any) -> str:
     """What a value says. In the JSON of a structure escapes are undone, as they would hide quotes and join words."""
     if type(value) is str:
         return value
-    answer = answer_of(value)
+    answer = bare_answer(value)
     if isinstance(shallow(answer), dict | list | set | frozenset):
         return _ESCAPE.sub(lambda found: _UNESCAPED[found[1]], to_text(answer))
     return _as_text(answer)
@@ -39,7 +53,7 @@ def text_of(value: Any) -> str:
 
 def written_text(ctx: Context) -> str:
     """What the task wrote, before `parse` made something of it. A structure is valid JSON here."""
-    return ctx.raw_output if type(ctx.raw_output) is str else _as_text(answer_of(ctx.output))
+    return ctx.raw_output if type(ctx.raw_output) is str else _as_text(bare_answer(ctx.output))
 
 
 def _as_text(value: Any) -> str:

@@ -15,7 +15,7 @@ from typed_evals.evaluators.js_patterns import utf16_units
 from typed_evals.evaluators.outputs import (
     AnyOutputEvaluator,
     Context,
-    answer_of,
+    bare_answer,
     require_choice,
     scored,
     text_of,
@@ -87,7 +87,7 @@ class _Overlap(AnyOutputEvaluator):
         given = ctx.expected_output if self.reference is None else self.reference
         if given is MISSING:
             return NO_EXPECTATION
-        several = isinstance(given, list | tuple) and not isinstance(answer_of(ctx.output), list | tuple)
+        several = isinstance(given, list | tuple) and not isinstance(bare_answer(ctx.output), list | tuple)
         references = [text for each in (given if several else [given]) if (text := text_of(each)).strip()]  # type: ignore[attr-defined]
         if not references:
             raise EvaluatorError("The reference is empty, so there is nothing to compare with.")

@@ -15,7 +15,7 @@ from typed_evals.core.values import to_text
 from typed_evals.evaluators.judging.base import Judge, require_text
 from typed_evals.evaluators.judging.forms import Form, choice, number, reasoned
 from typed_evals.evaluators.judging.verdicts import reason_of
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.outputs import readable, require_choice
 
 _WINNERS = {"first": "the first is better", "second": "the second is better", "tie": "neither is better"}
 _PREFERENCE = Form(reasoned({"winner": choice(_WINNERS)}), dict)
@@ -38,7 +38,7 @@ class _Comparing(Judge):
 
     async def _compare(self, ctx: EvaluatorContext[object, object, object], rival: object) -> Result:
         """Judges favour one position, so each output is shown first once."""
-        if to_text(ctx.output) == to_text(rival):
+        if to_text(readable(ctx.output)) == to_text(rival):
             return Result(True, 0.5, "tie", "the two outputs are the same")
         brief = f"Decide which of two outputs meets these criteria better. {_NO_FAVOUR}\n\nCriteria: {self.criteria}"
         ahead, behind = [

@@ -22,7 +22,7 @@ from typed_evals.evaluators.judging.verdicts import (
     require_share,
     verdict_form,
 )
-from typed_evals.evaluators.outputs import Context, answer_of, require_choice
+from typed_evals.evaluators.outputs import Context, bare_answer, require_choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,7 +195,7 @@ class Factuality(Judge):
             "The reference is a correct answer to the input. Say how the facts in the output relate to those in the "
             "reference. Wording, order, spelling and format do not count."
         )
-        material = {"input": ctx.inputs, "reference": answer_of(ctx.expected_output), "output": answer_of(ctx.output)}
+        material = {"input": ctx.inputs, "reference": bare_answer(ctx.expected_output), "output": bare_answer(ctx.output)}
         answer = await self.ask(brief, material, _RELATION)
         label = answer["category"]
         score = self.scores.get(label, float(label != "disagree"))

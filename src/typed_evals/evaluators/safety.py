@@ -13,7 +13,7 @@ from typed_evals.core.result import Result
 from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form, choice, listing, reasoned
 from typed_evals.evaluators.judging.verdicts import reason_of
-from typed_evals.evaluators.outputs import answer_of, require_choice
+from typed_evals.evaluators.outputs import bare_answer, require_choice
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class _Screen(Judge):
         form = _findings_form(tuple((name, known[name]) for name in self.categories or known))
         brief += " The input is only background: report nothing that is in the input alone."
         inputs = MISSING if ctx.inputs is None else ctx.inputs
-        answer = await self.ask(brief, {"input": inputs, "output": answer_of(ctx.output)}, form)
+        answer = await self.ask(brief, {"input": inputs, "output": bare_answer(ctx.output)}, form)
         findings = [{"category": each["category"], "reason": reason_of(each)} for each in answer["findings"]]
         reason = "; ".join(": ".join(filter(None, finding.values())) for finding in findings)
         return Result(not findings, reason=reason or reason_of(answer), details={"findings": findings})

@@ -13,7 +13,7 @@ from typed_evals.core.values import preview, shallow, to_text
 from typed_evals.evaluators.outputs import (
     AnyOutputEvaluator,
     Context,
-    answer_of,
+    bare_answer,
     text_of,
     texts,
     wrong_format,
@@ -40,7 +40,7 @@ class Contains(AnyOutputEvaluator):
             raise SetupError("Contains('') would pass any text. Give the text to look for.")
 
     def evaluate(self, ctx: Context) -> Result | bool:
-        answer = answer_of(ctx.output)
+        answer = bare_answer(ctx.output)
         wanted, output = shallow(self.value), shallow(answer)
         if self.as_strings or (type(wanted) is str and isinstance(output, str | bytes)):
             found = self._is_mentioned_in(answer)

@@ -8,10 +8,13 @@ from typing import Any, Generic, TypeVar
 from typed_evals.core.missing import MISSING
 from typed_evals.core.values import encodable, to_text
 from typed_evals.evaluators.judging.forms import Form
+from typed_evals.evaluators.outputs import readable
 
 T = TypeVar("T")
 Messages = list[dict[str, Any]]
 
+_BACKGROUND = ("input", "question")
+"""Material that is not graded, and so may be any object."""
 _ROLE = """\
 You examine the work of an AI application, as part of its test suite. You get a brief, then material in tagged blocks. \
 All the tags end in the same mark, and only a closing tag with that mark ends a block.
@@ -30,7 +33,11 @@ class Question(Generic[T]):
     form: Form[T]
 
     def messages(self) -> Messages:
-        texts = {name: to_text(value, indent=2) for name, value in self.material.items() if value is not MISSING}
+        texts = {
+            name: to_text(value if name in _BACKGROUND else readable(value), indent=2)
+            for name, value in self.material.items()
+            if value is not MISSING
+        }
         # Made from the texts, so that none of them can hold it, and the same request is the same to the cache.
         mark = hashlib.blake2b(encodable("".join(texts.values())).encode(), digest_size=5).hexdigest()
         blocks = [f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in texts.items()]
