@@ -257,3 +257,20 @@ def test_the_example_suite_passes(suite):
     shutil.copytree(Path(__file__).parents[2] / "examples" / "pytest_suite", "example")
     run = suite.run("example")
     assert (run.code, suite.report.summary.passed) == (0, 4), run.out
+
+
+def test_a_failure_keeps_its_teardown_output_and_other_summaries_see_every_report(suite):
+    suite.write("""
+        @pytest.fixture
+        def noisy(eval_case):
+            yield
+            if eval_case.name == "a":
+                print("closing", "down")
+
+        @pytest.mark.eval(letters("ab"))
+        def test_app(text, noisy):
+            return text
+    """)
+    out = suite.run("--durations=0", "--durations-min=0").out
+    assert "closing down" in out
+    assert "s teardown test_user.py::test_app[b]" in out

@@ -24,6 +24,7 @@ from typed_evals.pytest_plugin.experiment import Experiment
 from typed_evals.pytest_plugin.ledger import VARIANT, Entry
 from typed_evals.pytest_plugin.lookout import WORKER_OUTPUT
 from typed_evals.pytest_plugin.marker import CASE, EvalItem, EvalTest, parametrize, read_marker
+from typed_evals.pytest_plugin.quick_summary import QuickSummary
 from typed_evals.pytest_plugin.runner import CaseRunner
 from typed_evals.pytest_plugin.storing import LiveStore
 from typed_evals.store.runs import store_folder
@@ -61,6 +62,7 @@ class EvalSession:
         self._reported: set[str] = set()
         """The items, or parents of subtests, that pytest has reported as not passing."""
         self._host: AssertionHost | None = None
+        config.pluginmanager.register(QuickSummary())
 
     # Collection.
 
@@ -124,10 +126,13 @@ class EvalSession:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
         error = call.excinfo.value if call.excinfo else None
         _, status = self._raised.get(id(error), (None, None))
         self._raised.clear()
+        if call.excinfo and status and isinstance(error, pytest.fail.Exception):
+            # It is shown with no traceback, but pytest would spend most of a case's time on filtering one.
+            call.excinfo.traceback = call.excinfo.traceback[-1:]
+        report = yield
         if not report.passed:
             self._reported.add(item.nodeid)
         entry = self._runner.entries.get(item)
