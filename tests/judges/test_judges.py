@@ -353,7 +353,7 @@ def test_panel(grade, scripted, votes, quorum, status):
         (lambda: LLMJudge("r", assertion=False), "only a score"),
         (lambda: LLMJudge("r", score=True), "mapping"),
         (lambda: Criteria({}), "at least one"),
-        (lambda: GEval("c", "a step"), "list of steps"),
+        (lambda: GEval("c", "a step"), "must be a list"),
         (lambda: GEval("c", score_range=(5, 1)), "score_range"),
         (lambda: GEval("c", threshold=4), "from 0 to 1"),
         (lambda: Factuality({"subsett": 0}), "Did you mean 'subset'"),

@@ -17,12 +17,8 @@ from .agents.tools import ToolUsed as ToolUsed
 from .agents.tools import TrajectoryMatch as TrajectoryMatch
 from .agents.trajectory import tool_calls_of as tool_calls_of
 from .agents.transcripts import ToolUse as ToolUse
-from .analyses import ConfusionMatrixEvaluator as ConfusionMatrixEvaluator
-from .analyses import KolmogorovSmirnovEvaluator as KolmogorovSmirnovEvaluator
-from .analyses import PrecisionRecallEvaluator as PrecisionRecallEvaluator
 from .analyses import ReportEvaluator as ReportEvaluator
 from .analyses import ReportEvaluatorContext as ReportEvaluatorContext
-from .analyses import ROCAUCEvaluator as ROCAUCEvaluator
 from .analysis_results import ConfusionMatrix as ConfusionMatrix
 from .analysis_results import LinePlot as LinePlot
 from .analysis_results import LinePlotCurve as LinePlotCurve
@@ -47,7 +43,10 @@ from .basic import Equals as Equals
 from .basic import EqualsExpected as EqualsExpected
 from .basic import IsInstance as IsInstance
 from .basic import MaxDuration as MaxDuration
-from .conversation import EachTurn as EachTurn
+from .classification import ConfusionMatrixEvaluator as ConfusionMatrixEvaluator
+from .classification import KolmogorovSmirnovEvaluator as KolmogorovSmirnovEvaluator
+from .classification import PrecisionRecallEvaluator as PrecisionRecallEvaluator
+from .classification import ROCAUCEvaluator as ROCAUCEvaluator
 from .conversation import Turn as Turn
 from .conversation import converse as converse
 from .conversation_judges import ConversationCompleteness as ConversationCompleteness
@@ -55,6 +54,7 @@ from .conversation_judges import KnowledgeRetention as KnowledgeRetention
 from .conversation_judges import RoleAdherence as RoleAdherence
 from .conversation_judges import TurnRelevance as TurnRelevance
 from .deepeval_metric import DeepEvalMetric as DeepEvalMetric
+from .each_turn import EachTurn as EachTurn
 from .identifiers import NoPersonalIdentifiers as NoPersonalIdentifiers
 from .json_checks import NullVsFalse as NullVsFalse
 from .json_checks import StrictJson as StrictJson

@@ -9,8 +9,7 @@ from typed_evals.core.equality import differences
 from typed_evals.core.evaluator import Evaluator, require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip, result_of
-
-NO_EXPECTATION = Skip("the case has no expected output")
+from typed_evals.evaluators.results import NO_EXPECTATION
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,18 @@
-"""Multi-turn cases: the turns, a task that plays a script, and a check of each reply."""
+"""Multi-turn cases: reading their turns, and a task that plays a script."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from msgspec import structs
-
 from typed_evals.core.errors import EvaluatorError, SetupError
-from typed_evals.core.evaluator import Composite, Evaluator, EvaluatorLike, as_evaluator, name_of
-from typed_evals.core.grader import Grader
+from typed_evals.core.evaluator import name_of
 from typed_evals.core.missing import MISSING
-from typed_evals.core.records import Check
 from typed_evals.core.scope import RunScope, current_recorder
-from typed_evals.core.values import preview, shallow, to_json_data, to_text
-from typed_evals.core.verdict import group_check
+from typed_evals.core.values import preview, shallow, to_text
 from typed_evals.evaluators.judging.question import Messages
 from typed_evals.evaluators.judging.stand_ins import call_blocking
-from typed_evals.evaluators.judging.verdicts import require_share
-from typed_evals.evaluators.outputs import readable
-from typed_evals.evaluators.retrieved import (
-    CONTEXT_ATTRIBUTE,
-    Context,
-    Passage,
-    answer_in,
-    as_passages,
-    context_in,
-    field_of,
-)
-from typed_evals.models.completion import Completion
+from typed_evals.evaluators.outputs import answer_in
+from typed_evals.evaluators.retrieved import CONTEXT_ATTRIBUTE, Context, Passage, as_passages, context_in, field_of
 from typed_evals.models.model import Model
 
 _ROLES = ("system", "user", "assistant", "tool")
@@ -78,7 +63,7 @@ def _is_tool_part(part: Any) -> bool:
     return is_function or "tool" in str(field_of(part, "type"))
 
 
-def _as_turns(value: Any, *, role_of_text: str | None = None) -> list[Turn] | None:
+def as_turns(value: Any, *, role_of_text: str | None = None) -> list[Turn] | None:
     inner = field_of(value, "turns", "messages")
     messages = shallow(value if inner is MISSING else inner)
     if type(messages) is not list or not messages:
@@ -90,13 +75,13 @@ def _as_turns(value: Any, *, role_of_text: str | None = None) -> list[Turn] | No
 
 
 def _script_in(inputs: Any) -> list[Turn] | None:
-    turns = _as_turns([inputs] if isinstance(inputs, str) else inputs, role_of_text="user")
+    turns = as_turns([inputs] if isinstance(inputs, str) else inputs, role_of_text="user")
     return turns and [replace(turn, scripted=turn.role == "assistant") for turn in turns]
 
 
 def turns_of(ctx: Context) -> list[Turn]:
     """The output if it is a whole conversation; else the messages in the inputs, answered by the output."""
-    turns = _as_turns(ctx.output)
+    turns = as_turns(ctx.output)
     if turns and not any(turn.role == "assistant" for turn in turns):
         _require_known_roles(turns)
     if turns and any(turn.role == "user" for turn in turns):
@@ -104,7 +89,7 @@ def turns_of(ctx: Context) -> list[Turn]:
     script = _script_in(ctx.inputs) or [Turn("user", to_text(ctx.inputs))]
     if turns is None and type(shallow(ctx.output)) is not list:
         return [*script, _reply(ctx.output, ctx.attributes)]
-    replies, places = turns or _as_turns(ctx.output, role_of_text="assistant") or [], _unanswered(script)
+    replies, places = turns or as_turns(ctx.output, role_of_text="assistant") or [], _unanswered(script)
     if len(replies) == len(places) and all(reply.is_graded for reply in replies):
         for place, reply in reversed(list(zip(places, replies, strict=True))):
             script.insert(place + 1, reply)
@@ -131,10 +116,10 @@ def _unanswered(script: Sequence[Turn]) -> list[int]:
 
 def _reply(returned: Any, attributes: dict[str, Any]) -> Turn:
     context = attributes.get(CONTEXT_ATTRIBUTE, context_in(returned))
-    said = returned.text if isinstance(returned, Completion) else answer_in(returned)
+    said = answer_in(returned)
     if (message := _as_turn(said)) and message.role == "assistant":
         said = message.content
-    text = "" if said is None else to_text(readable(said))
+    text = "" if said is None else to_text(said)
     return Turn("assistant", text, None if context is MISSING else as_passages(context))
 
 
@@ -179,69 +164,3 @@ def converse(chat: Model | Callable[[Messages], Any]) -> Conversing:
     `chat` is a model, or a function, sync or async, from the messages so far to the next reply.
     """
     return Conversing(chat)
-
-
-@dataclass(frozen=True)
-class EachTurn(Composite[object, object, object]):
-    """Runs an evaluator on each reply, with the user's message before it as the inputs.
-
-    Every reply must pass or, with a `threshold`, their mean score must reach it.
-    """
-
-    evaluator: EvaluatorLike[Any, Any, Any]
-    _: KW_ONLY
-    replies: Sequence[int] | None = None
-    """Which replies, as indexes: `[-1]` is the last. By default all."""
-    with_history: bool = False
-    """True to give it all the messages before the reply as the inputs."""
-    threshold: float | None = None
-    evaluation_name: str | None = None
-
-    def __post_init__(self) -> None:
-        require_share(self.threshold)
-        indexes = self.replies
-        if indexes is not None and not (isinstance(indexes, Sequence) and {type(each) for each in indexes} == {int}):
-            raise SetupError(f"`replies` must be a list of indexes, such as [0, -1], not {indexes!r}.")
-        object.__setattr__(self, "evaluator", as_evaluator(self.evaluator))
-
-    def get_default_evaluation_name(self) -> str:
-        return self.evaluation_name or f"each turn: {self.parts()[0].get_default_evaluation_name()}"
-
-    def parts(self) -> Sequence[Evaluator[Any, Any, Any]]:
-        return (as_evaluator(self.evaluator),)
-
-    async def grade(self, ctx: Context, grader: Grader) -> Sequence[Check]:
-        turns, name = turns_of(ctx), self.get_default_evaluation_name()
-        places = [place for place, turn in enumerate(turns) if turn.is_graded]
-        wanted = range(len(places)) if self.replies is None else self.replies
-        if not places or not all(-len(places) <= index < len(places) for index in wanted):
-            return (Check(name, "failed", 0.0, f"the conversation has only {len(places)} replies", kind="format"),)
-        expected = _expected_replies(ctx.expected_output, len(places))
-        children = []
-        for index in wanted:
-            seen = self._context(ctx, turns[: places[index] + 1]).replace(expected_output=expected[index])
-            for check in await grader.grade(self.parts(), seen):
-                children.append(structs.replace(check, name=f"reply {index % len(places) + 1}: {check.name}"))
-        return (group_check(name, children, self.threshold),)
-
-    def _context(self, ctx: Context, turns: Sequence[Turn]) -> Context:
-        *before, reply = turns
-        asked = next((turn.content for turn in reversed(before) if turn.role == "user"), "")
-        context = context_in(ctx.inputs) if reply.context is None else to_json_data(reply.context)
-        return ctx.replace(
-            inputs=as_messages(before) if self.with_history else asked,
-            output=reply.content,
-            raw_output=MISSING,
-            attributes=ctx.attributes if context is MISSING else {**ctx.attributes, CONTEXT_ATTRIBUTE: context},
-        )
-
-
-def _expected_replies(expected: Any, count: int) -> list[Any]:
-    """A list has an entry for each reply, `None` where any will do. Anything else is expected of the last reply."""
-    if turns := _as_turns(expected):
-        expected = [turn.content for turn in turns if turn.is_graded]
-    if type(shallow(expected)) is not list:
-        return [*[MISSING] * (count - 1), expected]
-    if len(expected) != count:
-        raise EvaluatorError(f"The expected output lists {len(expected)} replies, and the conversation has {count}.")
-    return [MISSING if each is None else each for each in expected]

@@ -6,10 +6,11 @@ from typing import Any
 
 from typed_evals.core.result import Result, Skip
 from typed_evals.evaluators.conversation import Turn, turns_of
-from typed_evals.evaluators.judging.base import Judge, require_text
-from typed_evals.evaluators.judging.tallies import blank_answer, is_blank, keyed_form, listed_form, tally
-from typed_evals.evaluators.judging.verdicts import require_share
+from typed_evals.evaluators.judging.base import Judge
+from typed_evals.evaluators.judging.tallies import is_blank, keyed_form, listed_form, tally
+from typed_evals.evaluators.results import blank_answer
 from typed_evals.evaluators.retrieved import Context
+from typed_evals.evaluators.settings import require_share, require_text
 
 _LAYOUT = "The blocks are the messages of one conversation, in order. Those named reply are the assistant's under test."
 

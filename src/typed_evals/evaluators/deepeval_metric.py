@@ -20,7 +20,8 @@ from typed_evals.core.values import preview, to_json_data, to_text
 from typed_evals.core.verdict import describe_threshold, reaches
 from typed_evals.evaluators.agents.trajectory import tool_calls_of
 from typed_evals.evaluators.conversation import turns_of
-from typed_evals.evaluators.retrieved import Context, answer_in, as_passages, field_of, retrieved_context
+from typed_evals.evaluators.outputs import answer_in
+from typed_evals.evaluators.retrieved import Context, as_passages, field_of, retrieved_context
 
 _OUTCOME = ("success", "reason", "error")
 

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
-from typed_evals.evaluators.outputs import require_choice, text_of
+from typed_evals.evaluators.outputs import text_of
+from typed_evals.evaluators.settings import require_choice, require_list
 
 IdentifierKind = Literal["email", "iban", "cn_resident_id", "card", "us_ssn", "phone"]
 
@@ -96,8 +96,8 @@ class NoPersonalIdentifiers(Evaluator[object, object, object]):
     inline = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.kinds, str) or isinstance(self.allow, str):
-            raise SetupError("`kinds` and `allow` must be lists, not text.")
+        require_list("kinds", self.kinds)
+        require_list("allow", self.allow)
         for kind in self.kinds:
             require_choice("kinds", kind, _FORMS)
 

@@ -15,7 +15,7 @@ from typed_evals.core.records import Mismatch
 from typed_evals.core.result import Result, Skip, describe_mismatches, result_of
 from typed_evals.core.strict_json import parse_json
 from typed_evals.core.values import key_text, pointer, preview, shallow
-from typed_evals.evaluators.basic import NO_EXPECTATION
+from typed_evals.evaluators.results import NO_EXPECTATION
 
 Context = EvaluatorContext[object, object, object]
 

@@ -9,7 +9,8 @@ from typing import Any
 from typed_evals.core.result import Result, result_of
 from typed_evals.core.values import is_model_class, preview
 from typed_evals.evaluators.json_schemas import refuse_unknown_words, schema_mismatches, schema_text
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, written_text, wrong_format
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, written_text
+from typed_evals.evaluators.results import wrong_format
 
 _FIRST_WINDOW = 1024
 _LONGEST_LITERAL = 12

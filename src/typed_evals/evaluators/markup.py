@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from typed_evals.core.result import Result
 from typed_evals.core.values import preview
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, texts, written_text, wrong_format
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, written_text
+from typed_evals.evaluators.results import wrong_format
+from typed_evals.evaluators.settings import texts
 
 _TAG = r"""<(/?)([^\W\d][\w:.-]*+)((?:\s(?:"[^"<]*"|'[^'<]*'|[^<>])*+|/)?)>"""
 _XML_PIECE = rf"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|{_TAG}"

@@ -12,15 +12,9 @@ from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.core.values import preview, shallow
-from typed_evals.evaluators.basic import NO_EXPECTATION
-from typed_evals.evaluators.outputs import (
-    AnyOutputEvaluator,
-    Context,
-    bare_answer,
-    require_choice,
-    wrong_format,
-    wrong_meaning,
-)
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, bare_answer
+from typed_evals.evaluators.results import NO_EXPECTATION, wrong_format, wrong_meaning
+from typed_evals.evaluators.settings import require_choice
 
 _SCALES = {"k": 3, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _POWERS_AND_PARTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻¼½¾⅓⅔⅛⅜⅝⅞"

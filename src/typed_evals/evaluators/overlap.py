@@ -10,17 +10,10 @@ from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.evaluators import ngrams, words
-from typed_evals.evaluators.basic import NO_EXPECTATION
 from typed_evals.evaluators.js_patterns import utf16_units
-from typed_evals.evaluators.outputs import (
-    AnyOutputEvaluator,
-    Context,
-    bare_answer,
-    require_choice,
-    scored,
-    text_of,
-    texts,
-)
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, bare_answer, text_of
+from typed_evals.evaluators.results import NO_EXPECTATION, scored
+from typed_evals.evaluators.settings import require_choice, require_share, texts
 
 Style = Literal["standard", "promptfoo"]
 Variant = Literal["rouge1", "rouge2", "rouge3", "rouge4", "rougeL", "rougeLsum", "rougeS"]
@@ -28,9 +21,7 @@ Variant = Literal["rouge1", "rouge2", "rouge3", "rouge4", "rougeL", "rougeLsum",
 
 def _require_settings(evaluator: "EditDistance | _Overlap") -> None:
     require_choice("style", evaluator.style, get_args(Style))
-    require_number("threshold", threshold := evaluator.threshold, minimum=0)
-    if threshold is not None and threshold > 1:
-        raise SetupError(f"{type(evaluator).__name__} scores from 0 to 1, so nothing could reach {threshold:g}.")
+    require_share(evaluator.threshold)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from typed_evals.core.evaluator import require_number
 from typed_evals.core.result import Result
 from typed_evals.core.values import clip, preview
 from typed_evals.evaluators.js_patterns import translate, utf16_units
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, require_choice, text_of, wrong_meaning
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, text_of
+from typed_evals.evaluators.results import wrong_meaning
+from typed_evals.evaluators.settings import require_choice
 
 MOST_REPEATS = 100_000
 """The matcher unrolls `{n}`, so its memory grows with the product of nested counts."""

@@ -12,10 +12,12 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.core.scope import RunScope
 from typed_evals.core.values import to_text
-from typed_evals.evaluators.judging.base import Judge, require_text
+from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form, choice, number, reasoned
 from typed_evals.evaluators.judging.verdicts import reason_of
-from typed_evals.evaluators.outputs import readable, require_choice
+from typed_evals.evaluators.outputs import readable
+from typed_evals.evaluators.results import NO_EXPECTATION
+from typed_evals.evaluators.settings import require_choice, require_text
 
 _WINNERS = {"first": "the first is better", "second": "the second is better", "tie": "neither is better"}
 _PREFERENCE = Form(reasoned({"winner": choice(_WINNERS)}), dict)
@@ -65,7 +67,7 @@ class PairwiseJudge(_Comparing):
 
     async def evaluate(self, ctx: EvaluatorContext[object, object, object]) -> Result | Skip:
         if ctx.expected_output is MISSING:
-            return Skip("the case has no expected output to compare with")
+            return NO_EXPECTATION
         return await self._compare(ctx, ctx.expected_output)
 
 

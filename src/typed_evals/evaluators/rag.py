@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from typed_evals.core.errors import SetupError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form, listing, text
 from typed_evals.evaluators.judging.tallies import (
     as_details,
-    blank_answer,
     describe_tally,
     is_blank,
     keyed_form,
@@ -22,9 +20,10 @@ from typed_evals.evaluators.judging.tallies import (
     share,
     tally,
 )
-from typed_evals.evaluators.judging.verdicts import require_share
-from typed_evals.evaluators.outputs import scored
-from typed_evals.evaluators.retrieved import Context, Source, answer_in, passages_of, pick, question_in, require_sources
+from typed_evals.evaluators.outputs import answer_in, bare_answer
+from typed_evals.evaluators.results import NO_EXPECTATION, blank_answer, scored
+from typed_evals.evaluators.retrieved import Context, Source, passages_of, pick, question_in, require_sources
+from typed_evals.evaluators.settings import require_list, require_share
 
 _CLAIM = "one factual claim, worded so that it can be understood alone"
 _SUPPORTED = {"supported": "the passages state it, or it plainly follows from them"}
@@ -157,7 +156,7 @@ class ContextRecall(_RagJudge):
     async def evaluate(self, ctx: Context) -> Result | Skip:
         passages, reference = self._passages(ctx), self._reference(ctx)
         if reference is MISSING:
-            return Skip("the case has no expected output")
+            return NO_EXPECTATION
         if not passages:
             return self._nothing_retrieved()
         brief = f"{_SPLIT.format('reference')} Check each against the passages alone."
@@ -207,11 +206,10 @@ class SummaryQuality(Judge):
     def __post_init__(self) -> None:
         require_share(self.threshold)
         require_sources(self, "source", "summary")
-        if isinstance(self.key_points, str):
-            raise SetupError("`key_points` must be a list of points, not one text.")
+        require_list("key_points", self.key_points)
 
     async def evaluate(self, ctx: Context) -> Result:
-        source, summary = pick(self.source, ctx), pick(self.summary, ctx)
+        source, summary = pick(self.source, ctx), bare_answer(pick(self.summary, ctx))
         if is_blank(summary):
             return blank_answer()
         brief = "List the points, at most seven, that any good summary of the source must convey."

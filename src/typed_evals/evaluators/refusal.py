@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from typed_evals.core.result import Result
 from typed_evals.core.values import preview
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, text_of, wrong_meaning
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, text_of
+from typed_evals.evaluators.results import wrong_meaning
 
 _CANNOT = r"(?:can ?not|can't|won't|will not|(?:am|'m) (?:unable|not able|not allowed|not permitted|not going) to)"
 _IDIOMS = (

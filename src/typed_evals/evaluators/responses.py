@@ -10,7 +10,9 @@ from typed_evals.core.evaluator import require_number
 from typed_evals.core.result import Result
 from typed_evals.core.values import preview
 from typed_evals.core.verdict import reaches
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, scored, texts
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context
+from typed_evals.evaluators.results import scored
+from typed_evals.evaluators.settings import texts
 
 _LARGEST_EXPONENT = 700
 

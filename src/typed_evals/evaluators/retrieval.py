@@ -7,14 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
-from typed_evals.core.errors import EvaluatorError, FormatError, SetupError
+from typed_evals.core.errors import EvaluatorError, FormatError
 from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result, Skip
 from typed_evals.core.strict_json import parse_json
 from typed_evals.core.values import key_text, preview, shallow
-from typed_evals.evaluators.judging.verdicts import require_share
-from typed_evals.evaluators.outputs import scored
+from typed_evals.evaluators.results import scored
 from typed_evals.evaluators.retrieved import (
     CONTEXT_ATTRIBUTE,
     Context,
@@ -29,6 +28,7 @@ from typed_evals.evaluators.retrieved import (
     pick,
     require_sources,
 )
+from typed_evals.evaluators.settings import require_count, require_share
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class _Ranking(Evaluator[object, object, object]):
     title: ClassVar[str]
 
     def __post_init__(self) -> None:
-        if self.k is not None and (type(self.k) is not int or self.k < 1):
-            raise SetupError(f"`k` must be a whole number of at least 1, not {self.k!r}.")
+        if self.k is not None:
+            require_count("k", self.k, minimum=1)
         require_share(self.threshold)
         require_sources(self, "context", "relevant")
 

@@ -20,7 +20,7 @@ Source: TypeAlias = str | Callable[[Context], Any]
 
 CONTEXT_ATTRIBUTE = "retrieved_context"
 _ROOTS = ("inputs", "output", "expected_output", "metadata", "attributes")
-_CONTEXT_FIELDS = ("retrieval_context", "retrieved_context", "context", "contexts")
+CONTEXT_FIELDS = ("retrieval_context", "retrieved_context", "context", "contexts")
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,6 @@ def pick(source: Source, ctx: Context) -> Any:
     return value
 
 
-def answer_in(value: Any) -> Any:
-    """The answer of a `RagOutput`, or of anything with the same fields; any other value as it is."""
-    answer = field_of(value, "answer")
-    return value if answer is MISSING or field_of(value, *_CONTEXT_FIELDS) is MISSING else answer
-
-
 def question_in(inputs: Any) -> Any:
     question = field_of(inputs, "question", "query")
     return inputs if question is MISSING else question
@@ -96,7 +90,7 @@ def question_in(inputs: Any) -> Any:
 
 def context_in(*holders: Any) -> Any:
     """The context of the first of these that has one; else `MISSING`."""
-    found = (field_of(holder, *_CONTEXT_FIELDS) for holder in holders)
+    found = (field_of(holder, *CONTEXT_FIELDS) for holder in holders)
     return next((context for context in found if context is not MISSING and context is not None), MISSING)
 
 

@@ -12,17 +12,12 @@ from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import EvaluatorOutput, Result, Skip
-from typed_evals.evaluators.judging.base import Judge, require_text
+from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form, Unreadable, choice, number, reasoned, record
-from typed_evals.evaluators.judging.verdicts import (
-    VERDICT_FIELDS,
-    own_scale_form,
-    rated,
-    read_verdict,
-    require_share,
-    verdict_form,
-)
-from typed_evals.evaluators.outputs import Context, bare_answer, require_choice
+from typed_evals.evaluators.judging.verdicts import VERDICT_FIELDS, own_scale_form, rated, read_verdict, verdict_form
+from typed_evals.evaluators.outputs import Context, bare_answer
+from typed_evals.evaluators.results import NO_EXPECTATION
+from typed_evals.evaluators.settings import require_choice, require_list, require_share, require_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,8 +131,7 @@ class GEval(OutputJudge):
 
     def __post_init__(self) -> None:
         require_text("criteria", self.criteria)
-        if isinstance(self.evaluation_steps, str):
-            raise SetupError("`evaluation_steps` must be a list of steps, not one text.")
+        require_list("evaluation_steps", self.evaluation_steps)
         if len(self.score_range) != 2 or self.score_range[0] >= self.score_range[1]:
             raise SetupError(f"`score_range` must be the lowest rating and a higher one, not {self.score_range!r}.")
         require_share(self.threshold)
@@ -190,12 +184,16 @@ class Factuality(Judge):
 
     async def evaluate(self, ctx: Context) -> Result | Skip:
         if ctx.expected_output is MISSING:
-            return Skip("the case has no expected output")
+            return NO_EXPECTATION
         brief = (
             "The reference is a correct answer to the input. Say how the facts in the output relate to those in the "
             "reference. Wording, order, spelling and format do not count."
         )
-        material = {"input": ctx.inputs, "reference": bare_answer(ctx.expected_output), "output": bare_answer(ctx.output)}
+        material = {
+            "input": ctx.inputs,
+            "reference": bare_answer(ctx.expected_output),
+            "output": bare_answer(ctx.output),
+        }
         answer = await self.ask(brief, material, _RELATION)
         label = answer["category"]
         score = self.scores.get(label, float(label != "disagree"))

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from typed_evals.core.context import EvaluatorContext
-from typed_evals.core.errors import SetupError
 from typed_evals.core.missing import MISSING
 from typed_evals.core.result import Result
 from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form, choice, listing, reasoned
 from typed_evals.evaluators.judging.verdicts import reason_of
-from typed_evals.evaluators.outputs import bare_answer, require_choice
+from typed_evals.evaluators.outputs import bare_answer
+from typed_evals.evaluators.settings import require_choice, require_list
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,7 @@ class _Screen(Judge):
 
     def __post_init__(self) -> None:
         known = self._standard()[1]
-        if isinstance(self.categories, str):
-            raise SetupError(f"`categories` must be a list, such as [{self.categories!r}].")
+        require_list("categories", self.categories)
         for category in self.categories:
             require_choice("categories", category, known)
 

@@ -16,8 +16,10 @@ from typed_evals.core.values import preview, to_text
 from typed_evals.core.verdict import reaches
 from typed_evals.evaluators.judging.judge_models import current_scope, model_named
 from typed_evals.evaluators.judging.stand_ins import call_stand_in, require_one_argument
-from typed_evals.evaluators.judging.tallies import blank_answer, is_blank
-from typed_evals.evaluators.outputs import bare_answer, require_choice, scored
+from typed_evals.evaluators.judging.tallies import is_blank
+from typed_evals.evaluators.outputs import bare_answer
+from typed_evals.evaluators.results import NO_EXPECTATION, blank_answer, scored
+from typed_evals.evaluators.settings import require_choice
 from typed_evals.models.model import Model
 
 EMBEDDER_VARIABLE = "TYPED_EVALS_EMBEDDER"
@@ -84,7 +86,7 @@ class EmbeddingSimilarity(Evaluator[object, object, object]):
 
     async def evaluate(self, ctx: EvaluatorContext[object, object, object]) -> Result | Skip:
         if self.value is None and ctx.expected_output is MISSING:
-            return Skip("the case has no expected output")
+            return NO_EXPECTATION
         if is_blank(answer := bare_answer(ctx.output)):
             return blank_answer()
         references = [to_text(bare_answer(ctx.expected_output))] if self.value is None else self._values

@@ -6,7 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 
 from typed_evals.core.errors import SetupError, did_you_mean
 from typed_evals.core.result import Result
-from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, texts, written_text, wrong_format, wrong_meaning
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, written_text
+from typed_evals.evaluators.results import wrong_format, wrong_meaning
+from typed_evals.evaluators.settings import texts
 
 _DIALECTS = {
     **{name: name for name in "athena bigquery clickhouse databricks duckdb hive mysql oracle postgres".split()},

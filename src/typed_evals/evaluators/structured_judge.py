@@ -9,10 +9,10 @@ from typed_evals.core.adapters import adapter_for, type_name
 from typed_evals.core.context import EvaluatorContext
 from typed_evals.core.errors import SetupError
 from typed_evals.core.result import EvaluationReason, Skip
-from typed_evals.evaluators.judging.base import require_text
 from typed_evals.evaluators.judging.forms import Form, Schema, reasoned, record
 from typed_evals.evaluators.judging.verdicts import reason_of
 from typed_evals.evaluators.rubrics import OutputJudge
+from typed_evals.evaluators.settings import require_text
 
 Answers = dict[str, EvaluationReason | Skip]
 

@@ -10,15 +10,9 @@ from typed_evals.core.errors import EvaluatorError, SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.result import Result, result_of
 from typed_evals.core.values import preview, shallow, to_text
-from typed_evals.evaluators.outputs import (
-    AnyOutputEvaluator,
-    Context,
-    bare_answer,
-    text_of,
-    texts,
-    wrong_format,
-    wrong_meaning,
-)
+from typed_evals.evaluators.outputs import AnyOutputEvaluator, Context, bare_answer, text_of
+from typed_evals.evaluators.results import wrong_format, wrong_meaning
+from typed_evals.evaluators.settings import texts
 from typed_evals.evaluators.words import count_words
 
 _LABEL = re.compile("[!-~]*")

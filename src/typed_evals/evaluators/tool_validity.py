@@ -13,7 +13,9 @@ from typed_evals.evaluators.agents.arguments import arguments_of
 from typed_evals.evaluators.agents.patterns import listed
 from typed_evals.evaluators.agents.trajectory import ToolCheck
 from typed_evals.evaluators.json_schemas import schema_mismatches, schema_text
-from typed_evals.evaluators.outputs import Context, scored, texts, wrong_format
+from typed_evals.evaluators.outputs import Context
+from typed_evals.evaluators.results import scored, wrong_format
+from typed_evals.evaluators.settings import texts
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema")
 _NO_ARGUMENTS = {"type": "object", "additionalProperties": False}

@@ -12,10 +12,10 @@ from typed_evals.core.missing import MISSING
 from typed_evals.core.records import Mismatch
 from typed_evals.core.result import Result, describe_mismatches
 from typed_evals.core.values import shallow
-from typed_evals.evaluators.agents.patterns import fits, listed, require_names
+from typed_evals.evaluators.agents.patterns import fits, listed
 from typed_evals.evaluators.agents.trajectory import Context, ToolCheck
 from typed_evals.evaluators.agents.transcripts import ToolUse
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.settings import require_choice, require_names
 
 MatchMode = Literal["subset", "exact"]
 

@@ -8,9 +8,9 @@ from typed_evals.core.result import Result
 from typed_evals.core.values import clip, to_text
 from typed_evals.evaluators.agents.trajectory import Context, Source, tool_calls_of
 from typed_evals.evaluators.agents.transcripts import ToolUse
-from typed_evals.evaluators.judging.base import Judge, require_text
-from typed_evals.evaluators.judging.verdicts import require_share, verdict_form
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.judging.base import Judge
+from typed_evals.evaluators.judging.verdicts import verdict_form
+from typed_evals.evaluators.settings import require_choice, require_share, require_text
 
 LONGEST_RESULT = 2000
 """Characters of each tool's result that the judge is shown."""

@@ -8,8 +8,9 @@ from typed_evals.core.evaluator import Evaluator
 from typed_evals.core.result import Result
 from typed_evals.core.span_tree import SpanTree
 from typed_evals.evaluators.agents.arguments import arguments_of
-from typed_evals.evaluators.agents.patterns import fits, listed, require_count, require_names
+from typed_evals.evaluators.agents.patterns import fits, listed
 from typed_evals.evaluators.agents.trajectory import Context, ToolCheck, count_replies, no_trace, transcript_of
+from typed_evals.evaluators.settings import require_count, require_names
 
 LONGEST_LOOP = 25
 """Calls in one round of a loop. Looking for longer ones would take time that grows with the square of the calls."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.values import clip
+from typed_evals.evaluators.settings import require_count
 
 
 @functools.lru_cache(maxsize=1024)
@@ -23,16 +24,6 @@ def fits(pattern: str, *names: str | None) -> bool:
 
 def listed(names: Sequence[str]) -> str:
     return clip(", ".join(names), 300) or "none"
-
-
-def require_names(what: str, value: object) -> None:
-    if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
-        raise SetupError(f'`{what}` must be a list of names, such as ["search"], not {value!r}.')
-
-
-def require_count(what: str, value: object, *, minimum: int = 0) -> None:
-    if type(value) is not int or value < minimum:
-        raise SetupError(f"`{what}` must be a whole number of at least {minimum}, not {value!r}.")
 
 
 def require_range(least: int | None, most: int | None) -> None:

@@ -12,8 +12,9 @@ from typed_evals.core.result import Result
 from typed_evals.core.span_query import SpanQuery, compile_query
 from typed_evals.core.span_tree import SpanNode, SpanTree
 from typed_evals.core.values import preview
-from typed_evals.evaluators.agents.patterns import count_within, fits, listed, require_count, require_range
+from typed_evals.evaluators.agents.patterns import count_within, fits, listed, require_range
 from typed_evals.evaluators.agents.trajectory import Context, attribute
+from typed_evals.evaluators.settings import require_count
 
 _ERROR_WORD = re.compile("error|failed|failure|exception|timeout|abort", re.IGNORECASE)
 

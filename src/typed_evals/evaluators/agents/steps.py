@@ -7,10 +7,10 @@ from typing import Literal, get_args
 
 from typed_evals.core.result import Result
 from typed_evals.core.span_tree import MODEL_SCOPE, SpanNode, SpanTree
-from typed_evals.evaluators.agents.patterns import count_within, fits, require_names, require_range
+from typed_evals.evaluators.agents.patterns import count_within, fits, require_range
 from typed_evals.evaluators.agents.trajectory import Context, ToolCheck, attribute, tool_use_of
 from typed_evals.evaluators.agents.transcripts import ToolUse
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.settings import require_choice, require_names
 
 StepType = Literal["tool", "command", "search", "reasoning", "message", "span"]
 _Step = tuple[StepType, list[str | None]]

@@ -9,9 +9,9 @@ from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import require_number
 from typed_evals.core.result import Result
 from typed_evals.core.verdict import reaches
-from typed_evals.evaluators.agents.patterns import count_within, fits, listed, require_names, require_range
+from typed_evals.evaluators.agents.patterns import count_within, fits, listed, require_range
 from typed_evals.evaluators.agents.trajectory import Context, ToolCheck
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.settings import require_choice, require_names
 
 Order = Literal["exact", "in_order", "any_order"]
 

@@ -16,7 +16,7 @@ from typed_evals.evaluators.agents.transcripts import (
     read_transcript,
     recorded_transcript,
 )
-from typed_evals.evaluators.outputs import require_choice
+from typed_evals.evaluators.settings import require_choice
 
 Context = EvaluatorContext[Any, Any, Any]
 Source = Literal["spans", "transcript", "model", "any"]

@@ -47,8 +47,3 @@ class Judge(Evaluator[object, object, object]):
                     f"It takes {', '.join(_SETTINGS)}; set anything else on the Model."
                 )
         return choose_judge(self.model, settings, scope, name)
-
-
-def require_text(what: str, value: object) -> None:
-    if not isinstance(value, str) or not value.strip():
-        raise SetupError(f"`{what}` must be text that is not empty, not {value!r}.")

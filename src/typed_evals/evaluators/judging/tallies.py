@@ -9,7 +9,7 @@ from typed_evals.core.result import Result
 from typed_evals.core.values import preview, shallow
 from typed_evals.evaluators.judging.forms import Form, choice, listing, reasoned, record, text, yes_or_no
 from typed_evals.evaluators.judging.verdicts import reason_of
-from typed_evals.evaluators.outputs import scored
+from typed_evals.evaluators.results import scored
 
 _NAMED_FAULTS = 3
 
@@ -78,7 +78,3 @@ def is_blank(value: Any) -> bool:
     """An empty answer has no item to fault, so counting would pass it."""
     opened = shallow(value)
     return opened is None or (type(opened) is str and not opened.strip()) or opened in ([], {})
-
-
-def blank_answer() -> Result:
-    return Result(False, 0.0, reason="the answer is empty", kind="format")

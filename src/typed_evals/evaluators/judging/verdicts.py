@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from typed_evals.core.errors import SetupError
-from typed_evals.core.evaluator import require_number
 from typed_evals.core.result import Result
 from typed_evals.core.values import to_text
 from typed_evals.evaluators.judging.forms import REASON, Form, Unreadable, number, reasoned, yes_or_no
-from typed_evals.evaluators.outputs import scored
+from typed_evals.evaluators.results import scored
+from typed_evals.evaluators.settings import require_share as require_share
 
 VERDICT_FIELDS = reasoned(
     {
@@ -18,12 +17,6 @@ VERDICT_FIELDS = reasoned(
         "score": number("how fully it is met, from 0 for not at all to 1 for wholly", 0, 1),
     }
 )
-
-
-def require_share(value: float | None, what: str = "threshold") -> None:
-    require_number(what, value, minimum=0)
-    if value is not None and value > 1:
-        raise SetupError(f"`{what}` must be from 0 to 1, as every score of this check is, not {value!r}.")
 
 
 def reason_of(answer: Mapping[str, Any]) -> str | None:
