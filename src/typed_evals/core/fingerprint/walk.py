@@ -1,19 +1,26 @@
-"""Describes a value and all that it uses."""
+"""Describes a value and all that it uses, visiting each object once."""
 
-import dataclasses
 import functools
-import inspect
+import os
+import re
 import types
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
 from enum import Enum
-from pathlib import PurePath
-from re import Pattern
 from typing import Any
 
-from typed_evals.core.encoding import digest
-from typed_evals.core.fingerprint.bytecode import ATTRIBUTE, LOCAL, read_code
-from typed_evals.core.fingerprint.origins import is_users_class, is_users_file
-from typed_evals.core.values import SCALARS, for_each_class, is_model_class
+from typed_evals.core.fingerprint import definitions, objects, origins
+from typed_evals.core.fingerprint.bytecode import MUTATORS, code_digest, uses_in
+from typed_evals.core.fingerprint.content import content_fingerprint
+from typed_evals.core.fingerprint.mocks import is_mock_class, mock_answers
+from typed_evals.core.fingerprint.objects import ABSENT
+from typed_evals.core.fingerprint.state import ALL_ITEMS, Call, Place, find_state
+from typed_evals.core.fingerprint.tables import ATOMS, is_array_class, plain_digest
+from typed_evals.core.values import for_each_class
+
+_DEEPEST = 30
+_SCALAR_BASES = (str, int, float, bytes)
+_KNOWN_BY_REPR = re.compile(r"(datetime|decimal|fractions|operator|pathlib|uuid|zoneinfo|pydantic\.networks)\b")
 
 
 def fingerprint_parts(value: Any) -> dict[str, str]:
@@ -21,172 +28,205 @@ def fingerprint_parts(value: Any) -> dict[str, str]:
 
     An object can speak for itself with `__fingerprint__()`, which returns what its identity is made of.
     """
-    return {name: digest(part) for name, part in _parts(value).items()}
+    walk = _Walk(value, set())
+    state = find_state(walk.calls, walk.owners, walk.bound_names)
+    return (_Walk(value, state) if state else walk).parts
 
 
 def fingerprint(value: Any) -> str:
-    return digest(_parts(value))
+    return plain_digest(sorted(fingerprint_parts(value).items()))
 
 
-def _parts(value: Any) -> dict[str, Any]:
-    walker = _Walker(set())
-    described = walker.describe(value)
-    if walker.state:
-        # One function may have been found to change what another, which was described before it, only reads.
-        walker = _Walker(walker.state)
-        described = walker.describe(value)
-    return {**walker.parts, "its settings": described}
-
-
-@for_each_class
-def _is_built_in_evaluator(kind: type) -> bool:
-    is_data = dataclasses.is_dataclass(kind) and not hasattr(kind, "__fingerprint__")
-    return is_data and kind.__module__.startswith("typed_evals.evaluators.")
-
-
-class _Walker:
-    def __init__(self, state: set[int]) -> None:
-        self.state = state
-        """The ids of the containers that the code changes."""
-        self.parts: dict[str, Any] = {}
-        self._open: set[int] = set()
-        self._named: dict[int, str] = {}
-
-    def describe(self, value: Any) -> Any:
-        kind: Any = type(value)
-        if kind in SCALARS or kind is bytes:
-            return value
-        if id(value) in self.state:
-            return "state"
-        if id(value) in self._named:
-            return self._named[id(value)]
-        if _is_built_in_evaluator(kind):  # A dataset may hold an evaluator for each case, so these come first.
-            return [kind.__name__, *(self.describe(getattr(value, name, None)) for name in kind.__dataclass_fields__)]
-        if id(value) in self._open or len(self._open) > 60:
-            return "…"
-        self._open.add(id(value))
-        try:
-            return self._describe(value, kind)
-        finally:
-            self._open.discard(id(value))
-
-    def _describe(self, value: Any, kind: type) -> Any:
-        if isinstance(value, list | tuple):
-            return [self.describe(item) for item in value]
-        if isinstance(value, dict):
-            return [[self.describe(key), self.describe(item)] for key, item in list(value.items())]
-        if isinstance(value, set | frozenset):
-            return sorted(digest(self.describe(item)) for item in value)
-        if isinstance(value, type):
-            return self._class(value)
-        if hasattr(kind, "__fingerprint__"):
-            return [kind.__name__, self.describe(value.__fingerprint__())]
-        if isinstance(value, types.FunctionType) and is_users_file(value.__code__.co_filename):
-            return self._function(value)
-        if isinstance(value, types.MethodType):
-            return [self.describe(value.__func__), self.describe(value.__self__)]
-        if isinstance(value, functools.partial):
-            if isinstance(value.func, types.FunctionType) and is_users_file(value.func.__code__.co_filename):
-                bound = zip(value.func.__code__.co_varnames, value.args, strict=False)
-                self._note_state(value.func, {**dict(bound), **value.keywords})
-            return self.describe([value.func, value.args, value.keywords])
-        if isinstance(value, Pattern):
-            return [value.pattern, value.flags]
-        if isinstance(value, Enum | PurePath) or kind.__module__ in ("datetime", "decimal", "uuid", "typing", "types"):
-            return repr(value) if kind is not types.SimpleNamespace else self.describe(vars(value))
-        if callable(value) and (wrapped := inspect.getattr_static(value, "__wrapped__", None)) is not None:
-            return self.describe(value.__wrapped__ if inspect.isdatadescriptor(wrapped) else wrapped)
-        if inspect.isroutine(value) or isinstance(value, types.ModuleType):
-            return getattr(value, "__qualname__", value.__name__)
-        return self._instance(value, kind)
-
-    def _instance(self, value: Any, kind: type) -> Any:
-        """A library's object, such as a client, is known by its class alone, unless it is plain data."""
-        ours = kind.__module__.startswith("typed_evals.")
-        names = getattr(kind, "__dataclass_fields__", None) or getattr(kind, "__struct_fields__", None)
-        if kind.__module__ == "string":
-            names = vars(value)
-        elif is_users_class(kind) or is_model_class(kind) or (ours and not names):
-            names = names or getattr(value, "__dict__", None) or getattr(kind, "__slots__", ())
-        elif not ours:
-            # An agent's own fields hold live state; its text and its model's name are what the user edits.
-            texts = {name: item for name, item in getattr(value, "__dict__", {}).items() if _is_prompt(name)}
-            return [kind.__name__, self.describe(texts)]
-        changed = _changed_by_methods(kind)
-        fields = {name: getattr(value, name, None) for name in names or () if name not in changed and name[:2] != "__"}
-        return [self._class(kind), self.describe(fields)]
-
-    def _name(self, value: Any) -> str:
-        name = base = str(value.__qualname__).rpartition("<locals>.")[2]
-        while name in self._named.values():
-            name = f"{base} ({len(self._named)})" if name == base else f"{name}'"
-        self._named[id(value)] = name
-        return name
-
-    def _class(self, kind: type) -> str:
-        if not is_users_class(kind):
-            return kind.__name__
-        name = self._name(kind)
-        members = dict(_members(kind))
-        fields = {key: repr(field.annotation) for key, field in getattr(kind, "__pydantic_fields__", {}).items()}
-        self.parts[f"the class {name}"] = self.describe([members, fields])
-        return name
-
-    def _function(self, function: types.FunctionType) -> str:
-        name = self._name(function)
-        code, names, changed = read_code(function.__code__)
-        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
-        defaults = zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False)
-        self._note_state(function, {**dict(defaults), **(function.__kwdefaults__ or {})})
-        self.parts[f"the code of {name}"] = [code, self.describe([function.__defaults__, function.__kwdefaults__])]
-        used = {key: function.__globals__[key] for key in names if key in function.__globals__}
-        for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+class _Walk:
+    def __init__(self, value: Any, state: set[Place]) -> None:
+        self.parts: dict[str, str] = {}
+        self.calls: list[Call] = []
+        self.owners: list[Any] = []
+        """The user's classes and their instances."""
+        self.bound_names: set[str] = set()
+        self._state, self._changing = state, {owner for owner, _ in state}
+        self._described: dict[int, Any] = {}
+        self._alive: list[Any] = []  # The id of a dead value would be used again.
+        self._waiting: list[tuple[Callable[[Any, str], None], Any, str]] = [(self._add, value, "its settings")]
+        self._names: Counter[str] = Counter()
+        self._depth = 0
+        self._is_given = True
+        """Whether the value at hand is the task or evaluator itself, and not something that it uses."""
+        for add, each, name in self._waiting:
             try:
-                used[key] = cell.cell_contents
-            except ValueError:
-                continue  # Not assigned yet.
-        for key, module in list(used.items()):
-            if isinstance(module, types.ModuleType) and is_users_file(getattr(module, "__file__", None)):
-                used.update({f"{key}.{each}": vars(module)[each] for each in names if each in vars(module)})
-        for key, item in used.items():
-            if (key[key.index(ATTRIBUTE) :] if ATTRIBUTE in key else key) not in changed:
-                self.parts[f"{key}, used by {name}"] = self.describe(item)
-            elif isinstance(item, list | dict | set):
-                self.state.add(id(item))
+                add(each, name)
+            except Exception:
+                self.parts[f"{name}, which could not be read"] = _unlike_any_other()
+            self._is_given = False
+
+    def _add(self, value: Any, part: str) -> None:
+        self.parts[part] = plain_digest(self._describe(value))
+
+    def _later(self, add: Callable[[Any, str], None], value: Any, name: str) -> str:
+        name = name.rpartition("<locals>.")[2]
+        self._names[name] += 1
+        name = name if self._names[name] == 1 else f"{name} ({self._names[name]})"
+        self._waiting.append((add, value, name))
         return name
 
-    def _note_state(self, function: types.FunctionType, arguments: dict[str, Any]) -> None:
-        changed = read_code(function.__code__)[2]
-        for parameter, item in arguments.items():
-            if LOCAL + parameter in changed and isinstance(item, list | dict | set):
-                self.state.add(id(item))
+    def _describe(self, value: Any) -> Any:
+        if (kind := type(value)) in ATOMS:
+            return value
+        # A dataset may hold an evaluator for each case, paired with the case's name, so these have a short way.
+        if kind is tuple and len(value) == 2 and type(value[0]) is str and _built_in_fields(type(value[1])):
+            return [value[0], self._describe(value[1])]
+        if fields := _built_in_fields(kind):
+            return [kind.__name__, self._all([getattr(value, name, None) for name in fields])]
+        if (known := self._described.get(key := id(value))) is None:
+            if self._depth > _DEEPEST:
+                return [self._later(self._add, value, "deeply nested data")]
+            self._alive.append(value)
+            self._described[key] = "a link back", self._depth
+            self._depth += 1
+            try:
+                known = _opener(kind)(self, value)
+            except Exception:
+                known = _unlike_any_other()
+            self._depth -= 1
+            known = self._described[key] = (plain_digest(known),)
+        return known
 
+    def _all(self, values: Iterable[Any]) -> list[Any]:
+        return [each if type(each) in ATOMS else self._describe(each) for each in values]
 
-def _is_prompt(attribute: str) -> bool:
-    return attribute.lstrip("_") in ("instructions", "system_prompts", "template", "model", "model_name", "source")
+    def _pairs(self, owner: Any, pairs: Iterable[tuple[Any, Any]]) -> list[Any]:
+        if id(owner) in self._changing:
+            pairs = [pair for pair in pairs if type(pair[0]) not in ATOMS or (id(owner), pair[0]) not in self._state]
+        return [each if type(each) in ATOMS else self._describe(each) for pair in pairs for each in pair]
 
+    def _sequence(self, value: Any) -> Any:
+        return self._container(value) if id(value) in self._changing else self._all(value)
 
-def _members(kind: type) -> Iterator[tuple[str, Any]]:
-    """The methods and plain constants that the user wrote in a class and its bases."""
-    changed = _changed_by_methods(kind)
-    for base in filter(is_users_class, reversed(kind.__mro__)):
-        for key, item in vars(base).items():
-            function = getattr(item, "__func__", None) if isinstance(item, staticmethod | classmethod) else item
-            function = item.fget if isinstance(item, property) else function
-            if isinstance(function, types.FunctionType):
-                if key in ("__call__", "__init__", "__post_init__") or not key.startswith("__"):
-                    yield key, function
-            elif isinstance(item, str | int | float | list | tuple | dict) and key[0] != "_" and key not in changed:
-                yield key, item
+    def _container(self, value: Any) -> Any:
+        if (id(value), ALL_ITEMS) in self._state:
+            return "state"
+        if issubclass(type(value), set | frozenset):
+            return "set", sorted(plain_digest(self._describe(item)) for _, item in objects.entries(value))
+        return "pairs", self._pairs(value, objects.entries(value))
+
+    def _instance(self, value: Any, *, is_called: bool = False) -> Any:
+        kind, was_given = type(value), self._is_given
+        if origins.is_users_class(kind):
+            self.owners.append(value)
+            package = None
+        else:
+            is_called = was_given and (is_called or callable(value) or "evaluate" in objects.members(kind))
+            package = origins.package_digest(origins.file_of_class(kind), always=is_called)
+        held = objects.settings(value, all_public=package is not None)
+        self._is_given = was_given and ("__wrapped__" in held or origins.is_our_class(kind))
+        found = [self._describe(kind), package, self._pairs(value, held.items())]
+        self._is_given = was_given
+        if objects.container_base(kind):
+            found.append(self._container(value))
+        elif issubclass(kind, _SCALAR_BASES):
+            found += [base.__repr__(value) for base in _SCALAR_BASES if issubclass(kind, base)]
+        return found
+
+    def _method(self, method: Any) -> Any:
+        owner, function = method.__self__, getattr(method, "__func__", None)
+        if function is None and method.__name__ in MUTATORS:
+            return method.__qualname__
+        if type(function) is types.FunctionType:
+            self.bound_names.add(function.__name__)
+        is_called = (
+            self._is_given and _opener(type(owner)) is _Walk._instance and not origins.is_users_class(type(owner))
+        )
+        described = self._instance(owner, is_called=True) if is_called else self._describe(owner)
+        return [method.__name__ if function is None else self._describe(function), described]
+
+    def _partial(self, value: Any) -> Any:
+        if type(value.func) is types.FunctionType:
+            self.calls.append((value.func, definitions.bind(value.func, value.args) | value.keywords))
+        return self._all([value.func, value.args, value.keywords])
+
+    def _module(self, module: Any) -> Any:
+        held = objects.attributes(module)
+        if not objects.is_users_module(module):
+            return [held.get("__name__"), origins.package_digest(origins.file_of(module))]
+        # Its submodules come and go with what else is imported.
+        own = [
+            (key, item) for key, item in list(held.items()) if key[:2] != "__" and type(item) is not types.ModuleType
+        ]
+        return self._pairs(held, own)
+
+    def _class(self, kind: type) -> Any:
+        if origins.is_users_class(kind):
+            return self._later(self._add_class, kind, kind.__qualname__)
+        return [kind.__name__, origins.package_digest(origins.file_of_class(kind))]
+
+    def _add_class(self, kind: type, name: str) -> None:
+        self.owners.append(kind)
+        self.parts[f"the class {name}"] = plain_digest(self._pairs(kind, definitions.class_body(kind).items()))
+
+    def _function(self, function: types.FunctionType) -> Any:
+        file, held = function.__code__.co_filename, vars(function)
+        if is_mock_class(type(held.get("mock"))):  # Made by `create_autospec`.
+            return self._describe(held["mock"])
+        if origins.is_users_file(file):
+            return self._later(self._add_function, function, function.__qualname__)
+        if "__wrapped__" in held:
+            return self._describe(held["__wrapped__"])
+        if (package := origins.package_digest(file, always=self._is_given)) and self._is_given:
+            return [package, self._later(self._add_function, function, function.__qualname__)]
+        return [package, function.__qualname__, self._all(map(definitions.contents, function.__closure__ or ()))]
+
+    def _add_function(self, function: types.FunctionType, name: str) -> None:
+        code, defaults = function.__code__, definitions.defaults(function)
+        self.calls.append((function, defaults))
+        body = self._pairs(function, definitions.function_body(function).items())
+        self.parts[f"the code of {name}"] = plain_digest([code_digest(code), self._pairs(None, defaults.items()), body])
+        origins.add_imported(code, function.__globals__.get("__package__"), self.parts)
+        for use in uses_in(code):
+            (owner, value), path = definitions.root_of(function, use), use.path[0]
+            is_state = (id(owner), path) in self._state
+            for step in use.path[1:]:  # Of `args.model`, only the model counts.
+                is_state = is_state or (objects.holder_id(value), step) in self._state
+                if is_state or (inner := objects.held_attribute(value, step)) is ABSENT:
+                    break
+                value, path = inner, f"{path}.{step}"
+            if value is not ABSENT and not is_state:
+                self._add(value, f"{path}, used by {name}")
 
 
 @for_each_class
-def _changed_by_methods(kind: type) -> frozenset[str]:
-    methods = (
-        item
-        for base in filter(is_users_class, kind.__mro__)
-        for key, item in vars(base).items()
-        if isinstance(item, types.FunctionType) and key not in ("__init__", "__post_init__", "model_post_init")
-    )
-    written = (name for method in methods for name in read_code(method.__code__)[2])
-    return frozenset(name.removeprefix(ATTRIBUTE) for name in written if name.startswith(ATTRIBUTE))
+def _built_in_fields(kind: type) -> tuple[str, ...]:
+    defined = objects.members(kind)
+    is_built_in = kind.__module__.startswith(("typed_evals.evaluators.", "typed_evals.core.evaluator"))
+    return tuple(defined.get("__dataclass_fields__", ())) if is_built_in and "__fingerprint__" not in defined else ()
+
+
+@for_each_class
+def _opener(kind: type) -> Callable[[_Walk, Any], Any]:
+    if "__fingerprint__" in objects.members(kind):
+        return lambda walk, value: [kind.__name__, walk._describe(value.__fingerprint__())]
+    if kind in objects.CONTAINERS:
+        return _Walk._sequence if kind in (list, tuple) else _Walk._container
+    if is_mock_class(kind):
+        return lambda walk, mock: walk._pairs(None, mock_answers(mock))
+    if is_array_class(kind):
+        return lambda walk, array: id(array) in walk._changing or content_fingerprint(array)
+    openers: dict[Any, Callable[[_Walk, Any], Any]] = {
+        type: _Walk._class,
+        Enum: lambda walk, member: walk._all([kind, member._name_, member._value_]),
+        re.Pattern: lambda _, pattern: [pattern.pattern, pattern.flags],
+        functools.partial: _Walk._partial,
+        types.FunctionType: _Walk._function,
+        types.ModuleType: _Walk._module,
+        (types.MethodType, types.BuiltinFunctionType, types.MethodWrapperType): _Walk._method,
+        (types.MethodDescriptorType, types.WrapperDescriptorType, range, slice): lambda _, value: repr(value),
+    }
+    if opener := next((each for base, each in openers.items() if issubclass(kind, base)), None):
+        return opener
+    if definitions.is_type_form(kind):
+        return lambda walk, form: walk._all(definitions.type_form_parts(form))
+    return (lambda _, value: repr(value)) if _KNOWN_BY_REPR.match(kind.__module__) else _Walk._instance
+
+
+def _unlike_any_other() -> str:
+    """What cannot be read may have changed."""
+    return os.urandom(8).hex()
