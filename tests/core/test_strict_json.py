@@ -1,10 +1,13 @@
 import base64
+import itertools
 import json
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, TypedDict
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import BaseModel, model_validator
 from support.grading import graded
 
@@ -167,3 +170,18 @@ def test_a_before_validator_neither_refuses_right_json_nor_lets_coercions_by():
     for day, pair in ((0, [1, True]), ("2027-01-05", [1, 1]), ("2027-01-05", ["1", True]), ("2027-01-05", [1, "true"])):
         with pytest.raises(FormatError):
             strict_json(Visit)(json.dumps({"day": day, "pair": pair}))
+
+
+ROWS = st.lists(st.dictionaries(st.sampled_from("ab"), st.sampled_from(["x", "y", 1])), max_size=4)
+
+
+@given(ROWS, ROWS)
+def test_a_lenient_unordered_list_passes_if_any_order_of_it_would(expected, output):
+    some_order_fits = len(expected) == len(output) and any(
+        all(want.items() <= got.items() for want, got in zip(expected, order, strict=True))
+        for order in itertools.permutations(output)
+    )
+    check = StrictJson(unordered=True, allow_extra=True)
+    assert (graded(check, json.dumps(output), expected).status == "passed") == some_order_fits
+    padded = [{**row, "c": "z"} for row in reversed(expected)]
+    assert graded(check, json.dumps(padded), expected).status == "passed"

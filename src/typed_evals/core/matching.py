@@ -31,13 +31,24 @@ def pair_off(
 
     known: dict[int, list[int]] = {}
 
+    # No leniency lets texts differ, so an item need only be tried against those that share its rarest text.
+    by_text: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for index, item in enumerate(given if waiting and all(map(_is_json, given)) else ()):
+        for text in _texts(item):
+            by_text[text].append(index)
+
     def candidates(index: int) -> list[int]:
         if index not in known:
-            known[index] = [other for other, item in enumerate(given) if fits(wanted[index], item)]
+            sharing: list[Sequence[int]] = [by_text[text] for text in _texts(wanted[index])] if by_text else []
+            others = min(sharing, key=len, default=range(len(given)))
+            known[index] = [other for other in others if fits(wanted[index], given[other])]
         return known[index]
 
     for index in waiting:
-        _augment(index, pairs, candidates)
+        if index < len(given) and index not in pairs and fits(wanted[index], given[index]):
+            pairs[index] = index
+        else:
+            _augment(index, pairs, candidates)
     return pairs
 
 
@@ -67,6 +78,12 @@ def _shape(value: Any) -> Hashable:
     if type(value) is list:
         return ("array", frozenset(Counter(map(_shape, value)).items()))
     return (type(value) is bool, value) if type(value) in SCALARS else None
+
+
+def _texts(value: Any) -> list[tuple[str, str]]:
+    """The fields of an object that hold text."""
+    fields = opened.items() if type(opened := shallow(value)) is dict else ()
+    return [(key_text(key), item) for key, item in fields if type(item) is str]
 
 
 def _is_json(value: Any) -> bool:
