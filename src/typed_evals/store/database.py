@@ -72,7 +72,7 @@ class Database:
             raise StoreError(f"There is no run store in {folder}. Run something first, or name the store's folder.")
         try:
             self._make_folder()
-            self._connection = sqlite3.connect(self.path, _WAIT, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(self.path, timeout=_WAIT, isolation_level=None, check_same_thread=False)
             self.close = weakref.finalize(self, self._connection.close)
             self._migrate()
         except (OSError, sqlite3.Error, StoreError) as error:
