@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from typed_evals.core.records import CaseResult
 from typed_evals.core.values import clip
 from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown, as_text, limited_table
-from typed_evals.render.terminal import headline
-from typed_evals.render.wording import percent, reason_of
+from typed_evals.render.wording import headline, percent, reason_of
 from typed_evals.stats.scores import passes
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from typed_evals.core.records import Analysis, CaseResult, RunInfo
 from typed_evals.gate import GateResult, check_gate
 from typed_evals.render.blocks import Block, Heading, Paragraph, Table, as_markdown, limited_table
 from typed_evals.render.comparison import comparison_blocks
-from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
 from typed_evals.render.wording import (
     STATUS_WORDS,
     default_gate_text,
+    headline,
     notes_of,
     percent_range,
     rate_text,

@@ -24,9 +24,9 @@ def require_known_suffix(path: str | os.PathLike[str]) -> None:
 def _suffix_of(path: str | os.PathLike[str]) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in SUFFIXES:
+        hint = " Excel opens .csv." if suffix.startswith(".xls") else did_you_mean(suffix, SUFFIXES)
         raise SetupError(
-            f"Cannot tell the format of {os.fspath(path)!r}. End its name with {', '.join(SUFFIXES)} or .json."
-            + did_you_mean(suffix, SUFFIXES)
+            f"Cannot tell the format of {os.fspath(path)!r}. End its name with {', '.join(SUFFIXES)} or .json.{hint}"
         )
     return suffix
 

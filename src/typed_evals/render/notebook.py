@@ -9,10 +9,9 @@ from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.render.blocks import Block, Heading, Paragraph, Table, limited_table
 from typed_evals.render.comparison import comparison_blocks
 from typed_evals.render.documents import gate_blocks, result_blocks, summary_blocks
-from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
-from typed_evals.render.wording import STATUS_WORDS, reason_of, run_title, verdict_of
+from typed_evals.render.wording import STATUS_WORDS, headline, reason_of, run_title, verdict_of
 from typed_evals.stats.summary import Summary
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import Any, TextIO, TypedDict, Unpack
 from typed_evals.core.equality import from_first_difference
 from typed_evals.core.errors import refuse_unknown
 from typed_evals.core.missing import MISSING
-from typed_evals.core.records import Analysis, CaseResult, Check, Mismatch, RunInfo, Usage
+from typed_evals.core.records import Analysis, CaseResult, Check, Mismatch, RunInfo
 from typed_evals.core.secrets import known_secrets, scrub
 from typed_evals.core.values import clip, preview, printable
-from typed_evals.render.wording import percent
+from typed_evals.render.wording import describe_usage, headline
 from typed_evals.stats.summary import Summary
 
 Line = tuple[str, str]
@@ -35,36 +35,6 @@ STATUS_STYLES = {"passed": "green", "failed": "red", "error": "yellow", "uncheck
 _MOST_MISMATCHES = 8
 _MOST_DIFF_LINES = 16
 _MOST_SCORES = 12
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def headline(summary: Summary) -> str:
-    """The counts out of the total, and the pass rate; while any result is ungraded, the range that it could have."""
-    counts = [f"{summary.passed:,} passed", f"{summary.failed:,} failed", _counted(summary.errors, "error")]
-    counts += [f"{summary.unchecked:,} unchecked"] * bool(summary.unchecked)
-    counts += [f"{summary.not_run:,} not run"] * bool(summary.not_run)
-    text = f"{', '.join(counts)} of {summary.total:,}"
-    if summary.pass_rate is None or summary.pass_rate_range is None:
-        return f"{text}; nothing was graded"
-    if summary.ungraded:
-        low, high = map(percent, summary.pass_rate_range)
-        return f"{text}; pass rate between {low} and {high}"
-    low, high = map(percent, summary.interval)
-    return f"{text}; pass rate {percent(summary.pass_rate)} (95% interval {low} to {high})"
-
-
-def describe_usage(usage: Usage) -> str:
-    parts = [_counted(usage.requests, "request")]
-    if usage.total_tokens is not None:
-        parts.append(_counted(usage.total_tokens, "token"))
-    if usage.cost is not None:
-        parts.append(f"{'at least ' if usage.unpriced else ''}${usage.cost:.{2 if usage.cost >= 1 else 6}f}")
-    elif usage.unpriced:
-        parts.append("cost unknown")
-    return ", ".join(parts + [_counted(usage.cache_hits, "cache hit")] * bool(usage.cache_hits))
 
 
 def summary_lines(info: RunInfo, summary: Summary, by_variant: Mapping[str, Summary]) -> list[Line]:

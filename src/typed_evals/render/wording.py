@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from typed_evals.core.records import CaseResult, Check, RunInfo
+from typed_evals.core.records import CaseResult, Check, RunInfo, Usage
 from typed_evals.stats.run import was_decided
 from typed_evals.stats.summary import Summary
 
@@ -32,6 +32,36 @@ def rate_text(summary: Summary) -> str:
     if summary.pass_rate_range is None:
         return "–"
     return percent_range(summary.pass_rate_range) if summary.ungraded else percent(summary.pass_rate_range[0])
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def headline(summary: Summary) -> str:
+    """The counts out of the total, and the pass rate; while any result is ungraded, the range that it could have."""
+    counts = [f"{summary.passed:,} passed", f"{summary.failed:,} failed", _counted(summary.errors, "error")]
+    counts += [f"{summary.unchecked:,} unchecked"] * bool(summary.unchecked)
+    counts += [f"{summary.not_run:,} not run"] * bool(summary.not_run)
+    text = f"{', '.join(counts)} of {summary.total:,}"
+    if summary.pass_rate is None or summary.pass_rate_range is None:
+        return f"{text}; nothing was graded"
+    if summary.ungraded:
+        low, high = map(percent, summary.pass_rate_range)
+        return f"{text}; pass rate between {low} and {high}"
+    low, high = map(percent, summary.interval)
+    return f"{text}; pass rate {percent(summary.pass_rate)} (95% interval {low} to {high})"
+
+
+def describe_usage(usage: Usage) -> str:
+    parts = [_counted(usage.requests, "request")]
+    if usage.total_tokens is not None:
+        parts.append(_counted(usage.total_tokens, "token"))
+    if usage.cost is not None:
+        parts.append(f"{'at least ' if usage.unpriced else ''}${usage.cost:.{2 if usage.cost >= 1 else 6}f}")
+    elif usage.unpriced:
+        parts.append("cost unknown")
+    return ", ".join(parts + [_counted(usage.cache_hits, "cache hit")] * bool(usage.cache_hits))
 
 
 def default_gate_text(gate: "GateResult") -> str:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from typed_evals.core.records import CaseResult, RunInfo
-from typed_evals.render.terminal import headline
 from typed_evals.render.text import Cleaner
 from typed_evals.render.totals import Totals
-from typed_evals.render.wording import notes_of, run_title, verdict_of
+from typed_evals.render.wording import headline, notes_of, run_title, verdict_of
 from typed_evals.stats.summary import Summary
 
 
