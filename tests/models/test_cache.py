@@ -92,3 +92,11 @@ def test_a_broken_cache_costs_no_result(server, run):
     cache.path.write_text("not a database, but long enough to be read as one" * 9)
     report = run(server.model().task(), 2, cache=cache)
     assert report.summary.passed == 2 and "could not be used" in " ".join(report.info.notes)
+
+
+@pytest.mark.parametrize(("first", "requests"), [(Reply("one", delay=0.05), 1), (Reply(status=400, delay=0.05), 2)])
+def test_cases_that_ask_the_same_thing_at_once_get_what_the_cache_will_give_them(server, run, first, requests):
+    server.script(first, "two", "three")
+    task = server.model().task(lambda _: "the same")
+    outputs = [{case.output for case in run(task, 2, cache=True).cases if not case.error} for _ in range(2)]
+    assert outputs[0] == outputs[1] and len(server.requests) == requests

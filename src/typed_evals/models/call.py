@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 
+import anyio
 import msgspec
 from msgspec.structs import replace
 
@@ -71,8 +72,13 @@ class Call:
         while (key := request + str(sample).encode()) in taken:
             sample += 1
         taken.add(key)
+        # Cases that ask the same thing will share one entry in the next run, so they share one reply in this.
+        in_flight: dict[bytes, anyio.Event] = self._loop.resource("requests for the cache", dict)
+        answered = anyio.Event()
         is_kept = False
         try:
+            if (first := in_flight.setdefault(key, answered)) is not answered:
+                await first.wait()
             if (entry := cache.get(key)) and (hit := self._from_entry(entry)) and (is_kept := self._is_accepted(hit)):
                 return hit
             done = await self._ask()
@@ -82,6 +88,8 @@ class Call:
         finally:
             if not is_kept:
                 taken.discard(key)
+            if in_flight.get(key) is answered:
+                in_flight.pop(key).set()
 
     def _is_accepted(self, completion: Completion) -> bool:
         return self._accept is None or self._accept(completion)
