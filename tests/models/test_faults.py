@@ -2,12 +2,13 @@ import asyncio
 import socket
 import threading
 import time
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
 from support.model_server import ModelServer, Reply
 
-from typed_evals import Model, ProviderError
+from typed_evals import Model, ProviderError, TypedEvalsError
 from typed_evals.evaluators import LLMJudge
 
 
@@ -223,3 +224,16 @@ def test_a_reply_cut_within_a_character_is_kept(server, run, cut):
 def test_a_response_that_fills_its_limit_is_truncated_whatever_the_server_says(server):
     model = server.model("openai:responses:x")
     assert [model.complete_sync("q", max_tokens=limit).truncated for limit in (5, 6)] == [True, False]
+
+
+def test_a_case_that_is_lost_to_a_dead_key_pays_no_other_endpoint(server, run):
+    with ModelServer(Reply(status=401)) as dead:
+        first, second = dead.model(), server.model()
+
+        def task(question):
+            with suppress(TypedEvalsError):
+                first.complete_sync(question)
+            return second.complete_sync(question).text
+
+        report = run(task, 3, max_concurrency=1)
+    assert ([case.status for case in report.cases], len(server.requests)) == (["passed", "not_run", "not_run"], 1)

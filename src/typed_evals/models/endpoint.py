@@ -135,7 +135,9 @@ class Exchange:
         while True:
             if recorder is not None and recorder.scope.interrupted:
                 recorder.refuse("interrupted")
-            if recorder is not None and (reason := endpoint.stopped.get(None) or endpoint.stopped.get(self._name)):
+            stopped = endpoint.stopped.get(None) or endpoint.stopped.get(self._name)
+            # After one refusal the answer will be thrown away, so nothing more is paid for it.
+            if recorder is not None and (reason := recorder.refused or stopped):
                 recorder.refuse(reason)
             pause = max(max(self._not_before, endpoint.paused_until) - perf_counter(), 0)
             if (pause or self._give_up_at) and pause >= self._time_left():
