@@ -88,6 +88,17 @@ SCRIPTS = {
     " @pydantic.field_validator('@@')\n def v(c, x): return x\nf = strict_json(O)",
     "struct": "import msgspec\nclass S(msgspec.Struct):\n p: str = '@@'\ndef f(x): return S().p",
     "struct instance": "import msgspec\nclass S(msgspec.Struct):\n p: str\ns = S('@@')\ndef f(x): return str(s)",
+    "default at first use": AGENT + " def go(s, x):\n  if s.p is None: s.p = ''\n  return s.p\nf = A('@@').go",
+    "default model": "from typed_evals import Model\nm = Model('openai:@@')\n"
+    "def f(x):\n global m\n m = m or Model('openai:x')\n return m.complete(x)",
+    "property's setter": AGENT + " t = property(lambda s: s.p)\n @t.setter\n def t(s, p): s.p = p\n"
+    " def __call__(s, x): return s.t\nf = A(len('@@'))",
+    "item setter": AGENT + " def __setitem__(s, k, v): s.p[k] = v\n def go(s, x): return s.p[x]\nf = A({1: '@@'}).go",
+    "cached call": "class A:\n @functools.cache\n def __call__(s, x): return '@@'\nf = A()",
+    "single dispatch": "@functools.singledispatch\ndef f(x): ...\nf.register(str, lambda x: '@@')",
+    "tool by name": "def t(): return '@@'\ndef f(x): return globals()[x]()",
+    "class in a closure": "def make(p):\n def f(x):\n  class C: q = p\n  return C\n return f\nf = make('@@')",
+    "path": "P = pathlib.Path('@@')\ndef f(x): return P",
     "text subclass": "class T(str): ...\nP = T('@@')\ndef f(x): return P",
     "pattern": "f = re.compile('@@').findall",
     "mock's child": "c = Mock(); c.chat.create.return_value.text = '@@'\ndef f(x): return c.chat.create(x).text",
@@ -147,7 +158,8 @@ def load(monkeypatch):
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_an_edit_is_noticed_and_a_move_is_not(name, load):
     first = fingerprint(load(SCRIPTS[name], "good"))
-    above = "" if name.startswith("installed") else "\n# moved\n"  # A package is known by its files.
+    # A package is known by its files, and from Python 3.13 the code of a class body holds its line number.
+    above = "" if name.startswith("installed") or name == "class in a closure" else "\n# moved\n"
     assert fingerprint(load(SCRIPTS[name], "good", above=above)) == first
     assert fingerprint(load(SCRIPTS[name], "bad")) != first
 

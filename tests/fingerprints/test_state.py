@@ -14,7 +14,7 @@ PRELUDE = """
 import asyncio, collections, dataclasses, functools, io, itertools, logging, queue, threading, types
 from unittest.mock import AsyncMock, MagicMock, Mock, create_autospec
 from pydantic import BaseModel
-log, counts, lock = [], {}, threading.Lock()
+n, log, counts, lock = 0, [], {}, threading.Lock()
 class Stats:
  def __init__(s): s.n, s.seen = 0, []
  def note(s, x): s.n += 1; s.seen.append(x)
@@ -40,7 +40,7 @@ STATEMENTS = [
     "(lambda: stats.note(x))()",
     "try: 1 / 0\n except ZeroDivisionError: log.append(x)\n finally: stats.n += 1",
     "f.n = getattr(f, 'n', 0) + 1",
-    "global n; n = globals().get('n', 0) + 1; str(n)",
+    "global n; n += 1; str(n)",
 ]
 SCRIPTS = [
     *(f"def f(x):\n {statement}" for statement in STATEMENTS),
@@ -62,7 +62,6 @@ SCRIPTS = [
     "cache = {}\ndef f(x):\n if x not in cache: cache[x.lower() if x else ''] = x\n return cache[x]",
     "c = {'n': 0, 'at': 9}\ndef f(x):\n c['n'] += 1\n return c['n'] > c['at']",
     "c = collections.Counter()\ndef f(x): c[x] += 1; return sum(c.values())",
-    "p = None\ndef f(x):\n global p\n if p is None: p = 'loaded'\n return p + x",
     "replies = ['a', 'b', 'c']\ndef f(x): return replies.pop(0)",
     "class T:\n now = peak = 0\n def __call__(s, x): s.now += 1; s.peak = max(s.peak, s.now)\nf = T()",
     "class T:\n def __init__(s): s.stats = Stats()\n def __call__(s, x): s.stats.note(x)\nf = T()",

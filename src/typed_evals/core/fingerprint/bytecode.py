@@ -13,6 +13,7 @@ MUTATORS = frozenset(
     "add append appendleft clear discard extend insert move_to_end pop popitem popleft remove setdefault update".split()
 )
 _GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
+_LOCAL_ACCESS = ("LOAD_FAST", "STORE_FAST", "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
 _NO_RESULT = ("POP_", "JUMP", "STORE_", "NOP", "NOT_TAKEN", "KW_NAMES")
 
 
@@ -20,7 +21,7 @@ class Use(NamedTuple):
     path: tuple[Any, ...]
     """`a.b["c"][d]` is `("a", "b", ("c",), ANY_KEY)`."""
     is_global: bool
-    how: Literal["read", "assigned", "tested", "tested for None"] = "read"
+    how: Literal["read", "assigned", "tested"] = "read"
 
 
 def _nested(code: CodeType) -> list[CodeType]:
@@ -75,6 +76,7 @@ class _Reader:
     def __init__(self, code: CodeType, is_outermost: bool) -> None:
         self.uses: list[Use] = []
         self._stack: list[Any] = []
+        self._enclosed = code.co_freevars
         self._unknown = set() if is_outermost else set(code.co_varnames)
         """Local variables that do not hold, or no longer hold, what the function was given."""
         after_jump: dict[int, list[Any]] = {}
@@ -86,9 +88,9 @@ class _Reader:
 
     def _take(self, step: dis.Instruction) -> None:
         action, given, stack = step.opname, step.argval, self._stack
-        if action in _GLOBAL_LOADS or action.startswith(("LOAD_FAST", "STORE_FAST")) or action == "LOAD_DEREF":
+        if action in _GLOBAL_LOADS or action.startswith(_LOCAL_ACCESS):
             self._variables(step)
-        elif action in ("STORE_GLOBAL", "STORE_DEREF"):
+        elif action == "STORE_GLOBAL" or (action == "STORE_DEREF" and given in self._enclosed):
             self._pop()
             self.uses.append(Use((given,), action == "STORE_GLOBAL", "assigned"))
         elif action in ("LOAD_CONST", "LOAD_SMALL_INT"):
@@ -116,7 +118,7 @@ class _Reader:
             stack[-1], stack[-given] = stack[-given], stack[-1]
         else:
             if stack and action.startswith(("POP_JUMP", "TO_BOOL", "UNARY_NOT", "CONTAINS_OP")):
-                self._extend(stack[-1], how="tested for None" if action.endswith("NONE") else "tested")
+                self._extend(stack[-1], how="tested")
             effect = dis.stack_effect(step.opcode, step.arg, jump=False)
             stack[max(len(stack) + effect, 0) :] = [None] * effect
             if stack and effect <= 0 and not action.startswith(_NO_RESULT):

@@ -14,12 +14,14 @@ from typed_evals.core.fingerprint.objects import ABSENT, attributes
 from typed_evals.core.fingerprint.origins import is_users_class
 from typed_evals.core.values import for_each_class
 
-_SETTINGS_OF_CLASSES = ("__private_attributes__", "__pydantic_generic_metadata__", "__total__")
+_MEANINGFUL = ("__call__", "_member_map_", "__private_attributes__", "__pydantic_generic_metadata__", "__total__")
 
 
 def function_body(function: FunctionType) -> dict[str, Any]:
     """What it has besides code. A model is shown the docstring and the annotations of a tool."""
     own = {name: item for name, item in vars(function).items() if not name.startswith("__")}
+    if "globals" in function.__code__.co_names:  # It may pick a tool by name.
+        own |= {name: item for name, item in list(function.__globals__.items()) if type(item) is FunctionType}
     return {**own, "__doc__": function.__doc__, "__annotations__": _annotations(function, function.__globals__)}
 
 
@@ -55,7 +57,7 @@ def methods(kind: type) -> list[tuple[str, FunctionType]]:
     found = [each for base in filter(is_users_class, kind.__mro__) for each in vars(base).items()]
     for name, member in found:
         held = {} if type(member) is staticmethod else attributes(member)
-        found += [(name, held[key]) for key in ("__func__", "__wrapped__", "fget", "fset") if key in held]
+        found += [(name, held[key]) for key in ("__func__", "__wrapped__", "fget") if key in held]
     return [(name, member) for name, member in found if type(member) is FunctionType and _is_written(name, member)]
 
 
@@ -86,7 +88,7 @@ def _is_written(name: str, member: Any) -> bool:
         code = getattr(vars(member).get("__wrapped__"), "__code__", member.__code__)
         is_generated = "__create_fn__" in code.co_qualname  # By `dataclass`.
         return not is_generated and not name.startswith("__annotate")
-    return name in (*_SETTINGS_OF_CLASSES, "_member_map_")
+    return name in _MEANINGFUL or type(member) in (staticmethod, classmethod)
 
 
 def _annotations(owner: Any, namespace: dict[str, Any]) -> list[Any] | None:

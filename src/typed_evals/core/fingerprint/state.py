@@ -8,7 +8,7 @@ from typing import Any
 
 from typed_evals.core.fingerprint.bytecode import ANY_KEY, MUTATORS, Use, names_in, uses_in, writes_in
 from typed_evals.core.fingerprint.definitions import bind, methods, root_of
-from typed_evals.core.fingerprint.objects import ABSENT, attributes, container_base, entries, holder_id
+from typed_evals.core.fingerprint.objects import ABSENT, attributes, container_base, entries, holder_id, members
 from typed_evals.core.fingerprint.origins import is_users_class
 
 Call = tuple[FunctionType, dict[str, Any]]
@@ -18,6 +18,7 @@ Place = tuple[int, Any]
 Uses = Callable[[CodeType], Sequence[Use]]
 
 ALL_ITEMS = ANY_KEY[0]
+_CALLED_BY_SYNTAX = ("__call__", "__enter__", "__exit__", "__aenter__", "__aexit__")
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "model_post_init")
 
 
@@ -60,26 +61,25 @@ def _idle_methods(calls: list[Call], owners: list[Any], bound_names: set[str]) -
 
 def _may_be_called(kind: type, name: str, names: set[str]) -> bool:
     overrides_a_librarys = any(name in vars(base) for base in kind.__mro__ if not is_users_class(base))
-    return name not in _CONSTRUCTORS and (name in names or name.startswith("__") or overrides_a_librarys)
+    return name not in _CONSTRUCTORS and (name in names or name in _CALLED_BY_SYNTAX or overrides_a_librarys)
 
 
 def _passed_on(calls: Iterable[Call], state: set[Place]) -> set[Place]:
-    """Text and containers that the code also hands to other code, as it does a conversation, may hold a prompt."""
-    places, made_at_first_use, whole = set(), set(), {}
+    """Text, models and containers that the code also hands on, as it does a conversation, decide its answers."""
+    places, whole = set(), {}
     for use, owner, step, value, is_last in _follow(calls, uses_in):
         place = _place(owner, step)
-        if is_last and use.how == "tested for None":
-            made_at_first_use.add(place)
-        elif use.how == "read" and use.path[-1] not in MUTATORS and use.path[-1] != "count":
+        if use.how == "read" and use.path[-1] not in MUTATORS and use.path[-1] != "count":
             is_lookup = step in (ANY_KEY, "get", (-1,)) or place in state or type(value) is FunctionType
             if not is_lookup and _may_hold_a_prompt(owner):
                 places.add(_place(owner, ANY_KEY))
-            if step != ANY_KEY and (type(value) is str or (is_last and _may_hold_a_prompt(value))):
+            is_setting = type(value) is str or "__fingerprint__" in members(type(value))
+            if step != ANY_KEY and (is_setting or (is_last and _may_hold_a_prompt(value))):
                 places.add(place)
                 whole[id(value)] = value
     for value in whole.values():
         places.update(_place(each, ANY_KEY) for each in (value, *(item for _, item in entries(value))))
-    return places - made_at_first_use
+    return places
 
 
 def _may_hold_a_prompt(value: Any) -> bool:

@@ -18,9 +18,9 @@ from typed_evals.core.fingerprint.state import ALL_ITEMS, Call, Place, find_stat
 from typed_evals.core.fingerprint.tables import ATOMS, is_array_class, plain_digest
 from typed_evals.core.values import for_each_class
 
-_DEEPEST = 30
-_SCALAR_BASES = (str, int, float, bytes)
-_KNOWN_BY_REPR = re.compile(r"(datetime|decimal|fractions|operator|pathlib|uuid|zoneinfo|pydantic\.networks)\b")
+_DEEPEST, _DEEP_DATA = 30, "deeply nested data"
+_SCALAR_BASES = (str, int, float, bytes, bytearray)
+_KNOWN_BY_REPR = frozenset("datetime decimal operator pathlib pathlib._local uuid fractions pydantic.networks".split())
 
 
 def fingerprint_parts(value: Any) -> dict[str, str]:
@@ -62,6 +62,9 @@ class _Walk:
     def _add(self, value: Any, part: str) -> None:
         self.parts[part] = plain_digest(self._describe(value))
 
+    def _add_deep(self, value: Any, _: str) -> None:
+        self.parts[_DEEP_DATA] = plain_digest([self.parts.get(_DEEP_DATA), self._describe(value)])
+
     def _later(self, add: Callable[[Any, str], None], value: Any, name: str) -> str:
         name = name.rpartition("<locals>.")[2]
         self._names[name] += 1
@@ -79,7 +82,7 @@ class _Walk:
             return [kind.__name__, self._all([getattr(value, name, None) for name in fields])]
         if (known := self._described.get(key := id(value))) is None:
             if self._depth > _DEEPEST:
-                return [self._later(self._add, value, "deeply nested data")]
+                return [self._later(self._add_deep, value, _DEEP_DATA)]
             self._alive.append(value)
             self._described[key] = "a link back", self._depth
             self._depth += 1
@@ -170,7 +173,7 @@ class _Walk:
         if origins.is_users_file(file):
             return self._later(self._add_function, function, function.__qualname__)
         if "__wrapped__" in held:
-            return self._describe(held["__wrapped__"])
+            return self._all([held["__wrapped__"], held.get("registry")])  # The second is of `singledispatch`.
         if (package := origins.package_digest(file, always=self._is_given)) and self._is_given:
             return [package, self._later(self._add_function, function, function.__qualname__)]
         return [package, function.__qualname__, self._all(map(definitions.contents, function.__closure__ or ()))]
@@ -224,7 +227,7 @@ def _opener(kind: type) -> Callable[[_Walk, Any], Any]:
         return opener
     if definitions.is_type_form(kind):
         return lambda walk, form: walk._all(definitions.type_form_parts(form))
-    return (lambda _, value: repr(value)) if _KNOWN_BY_REPR.match(kind.__module__) else _Walk._instance
+    return (lambda _, value: repr(value)) if kind.__module__ in _KNOWN_BY_REPR else _Walk._instance
 
 
 def _unlike_any_other() -> str:
