@@ -9,7 +9,6 @@ from typed_evals.core.result import Result
 from typed_evals.core.values import to_text
 from typed_evals.evaluators.judging.forms import REASON, Form, Unreadable, number, reasoned, yes_or_no
 from typed_evals.evaluators.results import scored
-from typed_evals.evaluators.settings import require_share as require_share
 
 VERDICT_FIELDS = reasoned(
     {

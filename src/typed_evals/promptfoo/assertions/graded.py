@@ -17,12 +17,12 @@ from typed_evals.evaluators.judging.base import Judge
 from typed_evals.evaluators.judging.forms import Form
 from typed_evals.evaluators.judging.question import Question
 from typed_evals.evaluators.judging.stand_ins import call_blocking
-from typed_evals.evaluators.judging.verdicts import require_share
 from typed_evals.evaluators.preferences import SelectBest
 from typed_evals.evaluators.rag import AnswerRelevance, ContextRecall, ContextRelevance, Faithfulness
 from typed_evals.evaluators.retrieved import CONTEXT_ATTRIBUTE, Context
 from typed_evals.evaluators.rubrics import Factuality, GEval, LLMJudge
 from typed_evals.evaluators.safety import NoHarmfulContent
+from typed_evals.evaluators.settings import require_share
 from typed_evals.promptfoo.assertions.context import script_context
 from typed_evals.promptfoo.assertions.grader_models import (
     GraderModel,

@@ -113,8 +113,6 @@ class _FullTemplate(Template):
         tree = engine.read(source)
         self.source = source
         self.names, self.required = names_in(tree)
-        reads_files = tree.find((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends))  # type: ignore[arg-type]
-        self.is_constant = not (self.names or reads_files)
         self._changes_lists = "push" in source
         self._compiled = engine.from_tree(tree)
 

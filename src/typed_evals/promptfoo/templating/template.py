@@ -27,8 +27,6 @@ class Template(ABC):
     """Every variable that it may read."""
     required: frozenset[str]
     """The variables without which it cannot be rendered, whatever the others hold."""
-    is_constant: bool
-    """True if no variable of a test can change what it renders."""
 
     @abstractmethod
     def render(self, variables: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
@@ -52,7 +50,6 @@ class PlainTemplate(Template):
         self._head, self._rest = parts[0], list(zip(parts[1::2], parts[2::2], strict=True))
         self.required = frozenset(name for name in parts[1::2] if "." not in name)
         self.names = frozenset(name.partition(".")[0] for name in parts[1::2])
-        self.is_constant = not self._rest
 
     def render(self, variables: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
         pieces = [self._head]
