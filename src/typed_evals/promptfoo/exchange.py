@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from typing import Any, Protocol
 
-from msgspec import Struct, convert
+from msgspec import Struct, ValidationError, convert
 
+from typed_evals.core.errors import ProviderError
 from typed_evals.core.scope import RunScope
 from typed_evals.promptfoo.spec import TestSpec
 
@@ -40,6 +41,19 @@ class Response(Struct, rename="camel", omit_defaults=True, gc=False):
     cached: bool = False
     others: dict[str, Any] | None = None
     """Whatever else a script returned."""
+
+
+_RESPONSE_KEYS = frozenset({*Response.__struct_encode_fields__, "error"})
+
+
+def read_response(given: dict[str, Any], who: str) -> Response:
+    """From the object that a script or a `transformResponse` returned."""
+    try:
+        response = convert({key: each for key, each in given.items() if each is not None}, Response, strict=False)
+    except ValidationError as problem:
+        raise ProviderError(f"{who} returned something that cannot be read: {problem}.") from None
+    response.others = {key: each for key, each in given.items() if key not in _RESPONSE_KEYS} or None
+    return response
 
 
 class Provider(ABC):

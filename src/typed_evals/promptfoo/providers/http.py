@@ -12,7 +12,7 @@ from typed_evals.core.values import preview
 from typed_evals.models.address import is_secret_name
 from typed_evals.models.faults import fault_of, json_of
 from typed_evals.models.traffic import Response as HttpResponse
-from typed_evals.promptfoo.exchange import Provider, Request, Response
+from typed_evals.promptfoo.exchange import Provider, Request, Response, read_response
 from typed_evals.promptfoo.keys import Keys, check_keys, expect
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.providers.entries import ProviderEntry
@@ -169,7 +169,7 @@ class HttpProvider(Provider):
         if given.get("output") is None:
             source = "`transformResponse`" if "transformResponse" in self._scripts else "The reply"
             raise ProviderError(f"{source} gave no output. The reply was: {preview(reply.text, 600)}")
-        response = _response_from(given)
+        response = read_response(given, self.id)
         response.metadata = {"http": http, **(response.metadata or {})}
         if parser := self._scripts.get("sessionParser"):
             found = {"headers": dict(reply.headers), "body": reply.text if data is None else data}
@@ -197,12 +197,3 @@ def _follow(path: list[str | int], data: Any) -> Any:
         else:
             data = data.get(step) if type(data) is dict else None
     return data
-
-
-def _response_from(given: dict[str, Any]) -> Response:
-    from msgspec import ValidationError, convert
-
-    try:
-        return convert({key: value for key, value in given.items() if value is not None}, Response, strict=False)
-    except ValidationError as error:
-        raise ProviderError(f"The response is not in promptfoo's form: {error}") from None

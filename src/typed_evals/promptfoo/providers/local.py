@@ -4,13 +4,11 @@ import inspect
 from collections.abc import Awaitable
 from typing import Any
 
-import msgspec
-
 from typed_evals.core.errors import ProviderError
 from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.core.values import clip, preview, to_text
 from typed_evals.promptfoo.commands import Command, split_command
-from typed_evals.promptfoo.exchange import Provider, Request, Response
+from typed_evals.promptfoo.exchange import Provider, Request, Response, read_response
 from typed_evals.promptfoo.project import Project, is_javascript
 from typed_evals.promptfoo.providers.entries import ProviderEntry
 from typed_evals.promptfoo.templating import to_js_json
@@ -91,17 +89,7 @@ class ScriptProvider(_UsersProvider):
         # `str(TimeoutError())` is empty, and so is the `error` of many a success: the output tells them apart.
         if error or (error == "" and returned.get("output") in (None, "")):
             raise ProviderError(to_text(error) or f"{self.id} reported an error with no message.")
-        try:
-            response = msgspec.convert(
-                {key: each for key, each in returned.items() if each is not None}, Response, strict=False
-            )
-        except msgspec.ValidationError as problem:
-            raise ProviderError(f"{self.id} returned something that cannot be read: {problem}.") from None
-        others = {
-            key: each for key, each in returned.items() if key not in (*Response.__struct_encode_fields__, "error")
-        }
-        response.others = others or None
-        return response
+        return read_response(returned, self.id)
 
 
 class ExecProvider(_UsersProvider):
