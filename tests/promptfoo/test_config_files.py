@@ -56,6 +56,8 @@ def test_every_misspelt_key_is_named_with_its_line(write, refusal):
         ({"providers": [{"id": "echo", "prompts": ["nope"]}]}, "None of the prompts has the label 'nope'"),
         ({"providers": [{"id": "echo", "config": {"a": "{{env.NOT_SET}}"}}]}, "{{env.NOT_SET}} names an environment"),
         ({"prompts": [{"id": "one", "content": "Say {{q}}"}]}, "goes under `raw`"),
+        ({"prompts": [{"id": "one", "file": "one.txt"}]}, "goes under `raw`, not `file`"),
+        ({"prompts": [{"id": "one", "from": "file://one.txt"}]}, "goes under `raw`, not `from`"),
         ({"prompts": ["missing.txt"]}, "There is no file missing.txt"),
         ({"prompts": ["langfuse://name"]}, "not supported"),
         ({"prompts": ["{{question}}"], "tests": [{"vars": {"questoin": "a"}}]}, "Did you mean 'questoin'?"),
@@ -94,6 +96,36 @@ def test_stray_keys_only_draw_warnings(write, cli):
     done = cli("eval")
     assert done.code == 0
     assert [line.split("`")[1] for line in done.err.splitlines()] == ["version", "name", "expected"]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_cache_mapping_says_whether_to_cache(config, cli, model, server, enabled):
+    config(providers=[model], tests=ONE, cache={"enabled": enabled, "path": "elsewhere"})
+    assert [cli("eval").code for _ in range(2)] == [0, 0]
+    assert len(server.requests) == (1 if enabled else 2)
+
+
+def test_assertions_that_are_only_alike_keep_their_own_meaning(run):
+    values = [1, True, "1", 1, "{{q}}", "{{q}}"]
+    tests = [
+        {"vars": {"q": q}, "assert": [{"type": "equals", "value": v}]} for q, v in zip("11121x", values, strict=True)
+    ]
+    assert [case.status == "passed" for case in run(tests=tests).cases] == [True, False, True, False, True, True]
+
+
+def test_a_repeated_assertion_is_refused_at_the_test_that_spoils_it(write, refusal):
+    write("a.txt", "a")
+    write(
+        "promptfooconfig.yaml",
+        """
+        prompts: [a]
+        providers: [echo]
+        tests:
+          - {vars: {q: a}, assert: [{type: equals, value: "file://{{q}}.txt"}]}
+          - {vars: {q: b}, assert: [{type: equals, value: "file://{{q}}.txt"}]}
+        """,
+    )
+    assert refusal().startswith("error: promptfooconfig.yaml:5: There is no file b.txt.")
 
 
 def test_a_script_can_read_a_tests_stray_keys(run):

@@ -1,6 +1,7 @@
 """The `typed-evals` command. Only the subcommand that is used gets imported."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -44,6 +45,7 @@ def _parser(argv: Sequence[str]) -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    gc.set_threshold(20_000)  # Nearly all that a command makes is kept, so frequent collections find nothing.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

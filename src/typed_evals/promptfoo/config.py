@@ -133,6 +133,9 @@ def _read_settings(config: Config) -> None:
     settings = settings_from_env(project.env)
     for key in (*keys.ALSO_AT_THE_TOP, "outputPath", "tags"):
         for value, where in config.section(key):
+            if key == "cache" and isinstance(value, dict):
+                project.warn(where, "Of a `cache` mapping, only `enabled` is read.")
+                value = value.get("enabled")
             if key != "tags" or isinstance(value, dict):
                 settings = read_settings(project, {key: value}, Where(where.source)).over(settings)
     for key, allowed in (("evaluateOptions", keys.EVALUATE_OPTIONS), ("commandLineOptions", keys.COMMAND_LINE_OPTIONS)):

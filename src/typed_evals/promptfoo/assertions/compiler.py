@@ -72,20 +72,30 @@ def _scoring_function(project: Project, written: Any, where: Where) -> Script:
 
 
 def _compile_all(project: Project, assertions: Iterable[Located], test: TestSpec, depth: int) -> list[AnyEvaluator]:
-    known: dict[int, _Entry] = project.shared(_Entry, dict)
+    known: dict[int | str, _Entry] = project.shared(_Entry, dict)
     evaluators: list[AnyEvaluator] = []
     for data, where in assertions:
+        first_written = where
         try:
             if depth > _MOST_NESTED:
                 raise SetupError(f"Assertions are nested more than {_MOST_NESTED} deep, or include themselves.")
             if type(data) is not dict:
                 evaluators += _compile_all(project, _included(project, data, where), test, depth + 1)
                 continue
-            entry = known.get(id(data)) or known.setdefault(id(data), _Entry(project, data, where))
+            entry = known.get(id(data)) or _entry_like(project, known, data, where)
+            first_written = entry.where
             evaluators.append(entry.shared or entry.compile(test, depth))
         except SetupError as error:
-            project.refuse(where, _without_place(error, where))
+            project.refuse(where, _without_place(error, first_written))
     return evaluators
+
+
+def _entry_like(project: Project, known: dict[int | str, _Entry], data: dict[str, Any], where: Where) -> _Entry:
+    """Large suites repeat a few assertions word for word. A set is not shared, so that its members keep their lines."""
+    key = id(data) if "assert" in data else repr(data)
+    if key not in known:
+        known[key] = known[id(data)] = _Entry(project, data, where)
+    return known[key]
 
 
 def _without_place(error: SetupError, where: Where) -> str:
@@ -114,7 +124,7 @@ class _Entry:
     _metric: Template | None = None
 
     def __init__(self, project: Project, data: dict[str, Any], where: Where) -> None:
-        self._project, self._data, self._where = project, data, where
+        self._project, self._data, self.where = project, data, where
         self._type = data.get("type")
         if not isinstance(self._type, str):
             raise SetupError(
@@ -141,17 +151,17 @@ class _Entry:
         if (metric := self._data.get("metric")) is not None:
             if not isinstance(metric, str):
                 raise SetupError(f"`metric` must be a name, not {preview(metric)}.")
-            self._metric = self._project.template(metric, self._where) if "{" in metric else None
+            self._metric = self._project.template(metric, self.where) if "{" in metric else None
 
     def _read_value(self, written: Any) -> None:
         if isinstance(written, str):
             if "{" not in written and not written.startswith((FILE, "package:")):
                 return
             if self._kind and not self._kind.runs_value and is_script_reference(written):
-                self._script = load_script(self._project, written, self._where, "get_assert")
+                self._script = load_script(self._project, written, self.where, "get_assert")
                 return
         if isinstance(written, str | list | dict):
-            self._value = Value(self._project, written, self._where)
+            self._value = Value(self._project, written, self.where)
 
     def compile(self, test: TestSpec, depth: int) -> AnyEvaluator:
         kind, shown, metric = self._kind, self._shown, self._metric
@@ -178,7 +188,7 @@ class _Entry:
         written = self._data.get("assert")
         if not written:
             raise SetupError("An `assert-set` with no assertions under `assert` would pass anything.")
-        members = _compile_all(self._project, [(written, self._where / "assert")], test, depth + 1)
+        members = _compile_all(self._project, [(written, self.where / "assert")], test, depth + 1)
         if any(isinstance(member, RowEvaluator) for member in members):
             raise SetupError("`max-score` and `select-best` compare columns, so they cannot be in an `assert-set`.")
         return Combined(members, self._data.get("threshold"))
@@ -214,6 +224,6 @@ class _Entry:
         assert self._kind is not None
         data, name = self._data, self._data["type"].removeprefix(NOT)
         assertion = Assertion(
-            name, name != self._type, value, data.get("threshold"), data, self._where, test, self._project
+            name, name != self._type, value, data.get("threshold"), data, self.where, test, self._project
         )
         return self._kind.build(assertion)

@@ -83,7 +83,9 @@ def component_results(checks: Sequence[Check]) -> list[dict[str, Any]]:
 
 def assertion_counts(checks: Sequence[Check]) -> tuple[int, int]:
     """How many passed, and how many did not."""
-    verdicts = [
-        _has_passed(each) for each in assertion_checks(checks) if each.details[ASSERTION]["type"] not in COMPARING
-    ]
-    return sum(verdicts), len(verdicts) - sum(verdicts)
+    passed = counted = 0
+    for check in assertion_checks(checks):
+        if check.details[ASSERTION]["type"] not in COMPARING:
+            counted += 1
+            passed += _has_passed(check)
+    return passed, counted - passed

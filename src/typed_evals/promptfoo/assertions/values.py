@@ -39,6 +39,7 @@ class Value:
         self._templates: list[Template] = [project.template(text, where) for text in _texts(written) if "{" in text]
         self.names = {name for template in self._templates for name in template.names}
         """The variables that it depends on."""
+        self._is_one_template = isinstance(written, str) and not is_file_reference(written) and bool(self._templates)
         for item in written if isinstance(written, list) else [written]:
             if is_file_reference(item) and "{" not in item and not split_script(item):
                 loaded = project.read_data(item, where)
@@ -52,6 +53,8 @@ class Value:
             template.require(test.known_names)
 
     def resolve(self, variables: Mapping[str, Any]) -> Any:
+        if self._is_one_template:
+            return self._templates[0].render(variables)
         if isinstance(self._written, list):
             return [self._resolve(item, variables) for item in self._written]
         return self._resolve(self._written, variables)

@@ -17,6 +17,7 @@ from typed_evals.promptfoo.templating import TemplateError, to_js_json, to_js_te
 
 _HOSTED = ("portkey://", "langfuse://", "helicone://")
 _FILE_NAME = re.compile(r"[^\s{}]+\.(?:txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|sh|rb)(?::[\w.]+)?", re.IGNORECASE)
+_MISTAKEN_FOR_RAW = frozenset("content text template prompt messages system user value file path source".split())
 _PROGRAMS = (".sh", ".bash", ".exe", ".bat", ".cmd", ".pl", ".rb")
 
 
@@ -39,10 +40,10 @@ def _read_entry(project: Project, entry: Any, where: Where) -> list[Prompt]:
         source = to_js_json(source)
     if not isinstance(source, str):
         raise where.error("A prompt is text, `file://` a path, a list of messages, or a mapping with `raw` or `id`.")
-    if "raw" not in data and any(
-        isinstance(data.get(key), str | list) for key in ("content", "text", "template", "prompt", "messages")
-    ):
-        raise where.error("The text of a prompt goes under `raw`. Without it, the `id` would be sent as the prompt.")
+    if "raw" not in data and (misplaced := next((key for key in data if _holds_a_prompt(key, data[key])), None)):
+        raise (where / misplaced).error(
+            f"A prompt's text or file goes under `raw`, not `{misplaced}`. Without it, the `id` would be the prompt."
+        )
     check_keys(project, data, where, keys.PROMPT)
     if source.startswith(_HOSTED):
         raise where.error(f"Prompts from {source.partition(':')[0]} are not supported. Keep the prompt in a file.")
@@ -67,6 +68,12 @@ def _read_entry(project: Project, entry: Any, where: Where) -> list[Prompt]:
     for prompt in prompts:
         prompt.id, prompt.config = data.get("id"), project.with_files(config, where / "config")
     return prompts
+
+
+def _holds_a_prompt(key: str, value: Any) -> bool:
+    if key in _MISTAKEN_FOR_RAW:
+        return isinstance(value, str | list)
+    return key not in keys.PROMPT.known and is_file_reference(value)
 
 
 def _names_files(project: Project, source: str) -> bool:
