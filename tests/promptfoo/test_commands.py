@@ -122,6 +122,28 @@ def test_gates(config, cli, monkeypatch):
     assert cli("eval").code == 0
 
 
+def test_promptfoos_pass_rate_is_that_of_all_columns_together(config, cli, monkeypatch):
+    config(prompts=["{{q}}", "{{q}}!"], tests=answers("right"))
+    monkeypatch.setenv("PROMPTFOO_PASS_RATE_THRESHOLD", "50")
+    assert [cli("eval").code, cli("eval", "--min-pass-rate", 0.5).code] == [0, 100]
+
+
+def test_the_results_file_hides_the_credentials_of_a_provider_that_was_not_run(config, cli):
+    app = {
+        "url": "https://app.test",
+        "headers": {"X-Functions-Key": "hidden-1", "Accept": "text/plain"},
+        "queryParams": {"sig": "hidden-2"},
+        "auth": {"type": "api_key", "keyName": "X-App", "value": "hidden-3"},
+    }
+    config(
+        providers=["echo", {"id": "http", "config": app}], env={"SHOP_SECRET_KEY": "hidden-4"}, tests=answers("right")
+    )
+    assert cli("eval", "--filter-providers", "echo", "-o", "out.json").code == 0
+    written = Path("out.json").read_text("utf-8")
+    assert "hidden" not in written
+    assert "text/plain" in written
+
+
 def test_stopping_when_decided(config, cli):
     config(tests=answers(*["right"] * 300))
     cli("eval", "--save", "base.json", "--no-table")

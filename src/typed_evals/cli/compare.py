@@ -41,9 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
     return _finish(check_variants(report, arguments.against, **_gate_options(arguments)), arguments)
 
 
-def apply_gate(report: EvaluationReport, baseline: EvaluationReport | None, arguments: argparse.Namespace) -> int:
+def apply_gate(
+    report: EvaluationReport, baseline: EvaluationReport | None, arguments: argparse.Namespace, *, pools: bool = False
+) -> int:
     """Print the comparison and the decision, write the Markdown if asked, and give the exit code."""
-    return _finish(check_gate(report, baseline, **_gate_options(arguments)), arguments)
+    return _finish(check_gate(report, baseline, pool_variants=pools, **_gate_options(arguments)), arguments)
 
 
 def _gate_options(arguments: argparse.Namespace) -> dict[str, Any]:

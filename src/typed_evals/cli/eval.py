@@ -104,8 +104,9 @@ def _read_promptfoos_gate(arguments: argparse.Namespace, env: Mapping[str, str])
     percentage, code = env.get("PROMPTFOO_PASS_RATE_THRESHOLD"), env.get("PROMPTFOO_FAILED_TEST_EXIT_CODE")
     try:
         arguments.failure_code = int(code) if code else None
+        arguments.pools = False
         if percentage and arguments.min_pass_rate is None:
-            arguments.min_pass_rate = float(percentage) / 100
+            arguments.min_pass_rate, arguments.pools = float(percentage) / 100, True
     except ValueError as error:
         raise SetupError(
             f"PROMPTFOO_PASS_RATE_THRESHOLD and PROMPTFOO_FAILED_TEST_EXIT_CODE are numbers: {error}."
@@ -148,5 +149,5 @@ def _conclude(report: EvaluationReport, job: Job, arguments: argparse.Namespace)
     baseline, report.baseline = report.baseline, None
     report.print()
     has_gate = baseline is not None or arguments.min_pass_rate is not None or arguments.markdown
-    code = apply_gate(report, baseline, arguments) if has_gate else report.exit_code
+    code = apply_gate(report, baseline, arguments, pools=arguments.pools) if has_gate else report.exit_code
     return arguments.failure_code if code in (FAILED, INCOMPLETE) and arguments.failure_code is not None else code

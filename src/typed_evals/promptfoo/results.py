@@ -11,7 +11,7 @@ import msgspec
 from typed_evals.core.atomic import atomic_write
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import NO_USAGE, CaseResult, Usage
-from typed_evals.core.secrets import SCRUBBED, known_secrets, scrub_data
+from typed_evals.core.secrets import known_secrets, scrub_data
 from typed_evals.core.values import leaf_to_json, to_json_data
 from typed_evals.files.source import StrPath
 from typed_evals.promptfoo.assertions import component_results
@@ -20,6 +20,7 @@ from typed_evals.promptfoo.config import Config
 from typed_evals.promptfoo.derived import DerivedMetric
 from typed_evals.promptfoo.exchange import prompt_of, variables_of
 from typed_evals.promptfoo.layout import Layout
+from typed_evals.promptfoo.masking import masked, masked_test
 from typed_evals.promptfoo.totals import Totals
 from typed_evals.render.wording import reason_of
 from typed_evals.report import EvaluationReport
@@ -28,8 +29,6 @@ SUFFIXES = (".json", ".jsonl", ".yaml", ".yml")
 _FAILURE_REASONS = {"passed": 0, "failed": 1}
 _COULD_NOT_TELL = 2
 _NO_TOKENS = {"prompt": 0, "completion": 0, "cached": 0, "total": 0}
-_MAY_HOLD_KEYS = frozenset({"provider", "assert", "config", "apiKey", "headers"})
-_SECRET_ENDINGS = ("apikey", "authorization", "password", "secret", "token", "secretaccesskey", "cookie")
 
 
 class Results:
@@ -39,6 +38,7 @@ class Results:
         self, config: Config, layout: Layout, metrics: Sequence[DerivedMetric], report: EvaluationReport
     ) -> None:
         self._config, self._layout, self._metrics, self._report = config, layout, metrics, report
+        self._run_id = report.run_id
         self._totals = {column.name: Totals() for column in layout.columns}
         self._columns = {
             column.name: (index, column, _prompt_id(column)) for index, column in enumerate(layout.columns)
@@ -51,12 +51,10 @@ class Results:
         index, column, prompt_id = self._columns[result.variant]
         test = self._layout.shared.tests[result.name]
         scores = self._totals[result.variant].add(result)
-        return describe_result(result, column, _masked_test(test.spec.as_data()), scores) | {
-            "id": f"{self._report.run_id}-{(number := test.number + result.repeat * test.step)}-{index}",
-            "testIdx": number,
-            "promptIdx": index,
-            "promptId": prompt_id,
-        }
+        row = describe_result(result, column, masked_test(test.spec.as_data()), scores)
+        number = test.number + result.repeat * test.step
+        row.update(id=f"{self._run_id}-{number}-{index}", testIdx=number, promptIdx=index, promptId=prompt_id)
+        return row
 
     def prompts(self) -> list[dict[str, Any]]:
         return [
@@ -113,18 +111,18 @@ class Results:
             "config": self.config(),
             "shareableUrl": None,
             "vars": list({name: None for test in self._layout.tests for name in test.spec.variables}),
-            "runtimeOptions": _masked(msgspec.to_builtins(settings)),
+            "runtimeOptions": masked(msgspec.to_builtins(settings)),
             "metadata": {"generator": "typed-evals", "evaluationCreatedAt": info.started_at, "notes": info.notes},
         }
 
     def config(self) -> dict[str, Any]:
         written, settings = self._config.as_written(), self._config.settings
         given = {"tags": settings.tags, "description": settings.description}
-        masked = {
-            key: list(map(_masked_test, value)) if key == "tests" and isinstance(value, list) else _masked(value)
+        shown = {
+            key: list(map(masked_test, value)) if key == "tests" and isinstance(value, list) else masked(value, key)
             for key, value in written.items()
         }
-        return masked | {key: value for key, value in given.items() if value}
+        return shown | {key: value for key, value in given.items() if value}
 
     def write(self, path: StrPath) -> None:
         suffix, to_json = Path(path).suffix.lower(), _ScrubbedJson()
@@ -171,9 +169,8 @@ def describe_result(
         },
         "gradingResult": None,
     }
-    if (
-        output := result.attributes.get("provider_output", MISSING) if result.output is MISSING else result.output
-    ) is not MISSING:
+    output = result.attributes.get("provider_output", MISSING) if result.output is MISSING else result.output
+    if output is not MISSING:
         row["response"] = {"output": output, **response}
     if result.checks:
         row["gradingResult"] = {
@@ -200,31 +197,6 @@ def _tokens(usage: Usage) -> dict[str, int]:
     }
 
 
-def _masked(data: Any) -> Any:
-    """A config may spell out the key of a provider that was never used, and so never registered as a secret."""
-    if isinstance(data, list):
-        return list(map(_masked, data))
-    if not isinstance(data, dict):
-        return data
-    return {key: SCRUBBED if _is_secret(key, value) else _masked(value) for key, value in data.items()}
-
-
-def _is_secret(key: str, value: Any) -> bool:
-    folded = key.replace("_", "").replace("-", "").lower()
-    return isinstance(value, str) and "{{" not in value and folded.endswith(_SECRET_ENDINGS)
-
-
-def _masked_test(test: Any) -> Any:
-    """Tests are the bulk of a config and few name a provider, so only those are looked into."""
-    if not isinstance(test, dict):
-        return test
-    assertions = test.get("assert")
-    for part in (test.get("options"), *(assertions if isinstance(assertions, list) else [assertions])):
-        if "provider" in test or (part and not (isinstance(part, dict) and _MAY_HOLD_KEYS.isdisjoint(part))):
-            return {key: value if key == "vars" else _masked(value) for key, value in test.items()}
-    return test
-
-
 class _ScrubbedJson:
     def __init__(self) -> None:
         self._encode = msgspec.json.Encoder(enc_hook=leaf_to_json).encode
@@ -236,7 +208,7 @@ class _ScrubbedJson:
     def __call__(self, data: Any) -> bytes:
         try:
             written = self._encode(data)
-            if not any(needle in written for needle in self._needles):
+            if not any(map(written.__contains__, self._needles)):
                 return written
             return self._encode(scrub_data(msgspec.json.decode(written), self._secrets))
         except (UnicodeEncodeError, TypeError):  # A lone surrogate, or a key that is not text.
