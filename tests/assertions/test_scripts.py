@@ -111,6 +111,12 @@ def test_what_the_engine_lacks_is_an_error_even_when_caught(project, code):
 
 
 @needs_node
+def test_prose_that_names_a_global_of_node_does_not_start_it(project):
+    assert js(project(), "'Response is ' + typeof clearInterval")("") == "Response is undefined"
+    assert js(project(), "new Response('') && typeof clearInterval")("") == "function"
+
+
+@needs_node
 def test_node_is_used_for_what_needs_it(project):
     made = project(
         {

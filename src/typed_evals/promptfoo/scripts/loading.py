@@ -31,7 +31,8 @@ TIME_LIMIT = 60.0
 _HERE = Path(__file__).parent
 _LANGUAGES: dict[str, Language] = {".py": "python", ".rb": "ruby"}
 _NEEDS_NODE = re.compile(
-    rf"\b(?:require|import|globalThis|{'|'.join(NODE_GLOBALS)}"
+    # Before another word, a name is prose, as in the reason "Response is too long".
+    rf"\b(?:import|globalThis|(?:require|{'|'.join(NODE_GLOBALS)})(?! [a-z])"
     r"|toLocale\w*|localeCompare|process\.(?!env\b)|RegExp\.(?:\$\d|lastMatch))\b"
     r"|\bexport\b[^\n]*\bfrom\s*['\"]"
 )
