@@ -237,3 +237,20 @@ def test_a_case_that_is_lost_to_a_dead_key_pays_no_other_endpoint(server, run):
 
         report = run(task, 3, max_concurrency=1)
     assert ([case.status for case in report.cases], len(server.requests)) == (["passed", "not_run", "not_run"], 1)
+
+
+def test_a_sync_task_that_missed_its_deadline_makes_no_more_calls(server, run):
+    model, next_began, ended = server.model(), threading.Event(), threading.Event()
+
+    def task(question):
+        if question == "q1":
+            next_began.set()
+            return ended.wait(5) and question
+        try:
+            next_began.wait(5)
+            model.complete_sync(question)
+        finally:
+            ended.set()
+
+    report = run(task, 2, max_concurrency=1, task_timeout=0.2)
+    assert (report.cases[0].status, ended.wait(5), server.requests) == ("error", True, [])

@@ -195,13 +195,14 @@ def test_changed_evaluators_are_named():
 
 
 def test_a_changed_judge_is_named_by_the_model_that_answered(server):
-    def judged_by(model):
+    def judged_by(model, **settings):
         server.respond = lambda request: Reply('{"reason": "so", "pass": true, "score": 1}', model=model)
         dataset = Dataset(cases=[Case(inputs="a")], evaluators=[LLMJudge("It is polite")])
-        return dataset.evaluate_sync(str, judge=server.model(), **QUIET)
+        return dataset.evaluate_sync(str, judge=server.model(**settings), **QUIET)
 
     assert judged_by("march").compare(judged_by("march")).notes == ()
     assert "march in the baseline, june now" in str(judged_by("june").compare(judged_by("march")))
+    assert "its settings" in str(judged_by("march", temperature=1).compare(judged_by("march")))
 
 
 def test_variants_are_corrected_for_their_number():

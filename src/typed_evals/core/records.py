@@ -260,6 +260,7 @@ class RunInfo(Record, frozen=True):
     evaluator_fingerprints: dict[str, str] = {}
     """By evaluator name, a digest of all the evaluators of that name."""
     judge: str | None = None
+    judge_fingerprint: str | None = None
     stop_reason: str | None = None
     interrupted: bool = False
     decision: dict[str, Any] | None = None

@@ -38,6 +38,7 @@ def describe_run(plan: Plan, repeat: int, judge: Any) -> RunInfo:
         task_fingerprints={name: fingerprint_parts(task) for name, task in plan.variants.items()},
         evaluator_fingerprints=plan.evaluator_fingerprints or _evaluator_fingerprints(plan, listed or ()),
         judge=judge if judge is None or isinstance(judge, str) else str(getattr(judge, "id", name_of(judge))),
+        judge_fingerprint=None if judge is None or isinstance(judge, str) else fingerprint(judge),
         notes=tuple(plan.notes),
     )
 

@@ -75,7 +75,10 @@ class Pipeline:
         except BaseException as error:
             self._worker.reraise_if_fatal(error)
             elapsed = run.task_timeout or 0.0 if cell.overdue else perf_counter() - started
-            return record_attempt(cell, recorder, elapsed, MISSING, error)
+            attempt = record_attempt(cell, recorder, elapsed, MISSING, error)
+            # The thread of an overdue task cannot be ended, but it can be kept from spending.
+            recorder.refused = recorder.refused or "the task of this case has ended"
+            return attempt
         finally:
             current_recorder.reset(token)
 

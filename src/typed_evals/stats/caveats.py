@@ -28,6 +28,8 @@ def of_judges(
         if now and then:
             if now != then:
                 yield f"The judge differs: {then} in the baseline, {now} now."
+            elif len({info.judge_fingerprint, baseline.judge_fingerprint} - {None}) > 1:
+                yield f"The judge is {now} in both runs, but its settings or its code differ."
             return
 
 
