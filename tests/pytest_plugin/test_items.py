@@ -274,3 +274,15 @@ def test_a_failure_keeps_its_teardown_output_and_other_summaries_see_every_repor
     out = suite.run("--durations=0", "--durations-min=0").out
     assert "closing down" in out
     assert "s teardown test_user.py::test_app[b]" in out
+
+
+def test_a_unittest_method_is_refused_rather_than_passed_ungraded(suite):
+    suite.write("""
+        import unittest
+        class Tests(unittest.TestCase):
+            @pytest.mark.eval(letters("a"))
+            def test_app(self, text="wrong"):
+                return text
+    """)
+    done = suite.run()
+    assert done.outcomes == {"Tests::test_app": "error"} and "unittest.TestCase" in done.out

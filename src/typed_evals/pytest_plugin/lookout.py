@@ -52,6 +52,15 @@ def pytest_configure(config: pytest.Config) -> None:
         lookout.evals()
 
 
+def _mark_and_dataset(test: pytest.Item) -> tuple[pytest.Mark, Any] | None:
+    # Other projects have an `eval` marker of their own, and no dataset can exist before its module is imported.
+    if (module := sys.modules.get("typed_evals.dataset")) and (mark := test.get_closest_marker("eval")):
+        dataset = mark.args[0] if mark.args else mark.kwargs.get("dataset")
+        if isinstance(dataset, module.Dataset):
+            return mark, dataset
+    return None
+
+
 class _Lookout:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -73,17 +82,15 @@ class _Lookout:
     # Last, so that the cases of each combination of other parameters follow one another.
     @pytest.hookimpl(trylast=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        # Other projects have an `eval` marker of their own, and no dataset can exist before its module is imported.
-        if (module := sys.modules.get("typed_evals.dataset")) and (
-            mark := metafunc.definition.get_closest_marker("eval")
-        ):
-            dataset = mark.args[0] if mark.args else mark.kwargs.get("dataset")
-            if isinstance(dataset, module.Dataset):
-                self.evals().add_test(metafunc, mark, dataset)
+        if marked := _mark_and_dataset(metafunc.definition):
+            self.evals().add_test(metafunc, *marked)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._item = item
+        if not hasattr(item, "callspec") and _mark_and_dataset(item):
+            advice = "`eval` needs a test that pytest can parametrize. Move it out of its unittest.TestCase."
+            pytest.fail(advice, pytrace=False)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
