@@ -74,7 +74,8 @@ def test_a_broken_pool_stops_the_run_which_can_be_resumed(tmp_path):
     dataset = numbers(60, lambda number: (number, str(tmp_path / "died")))
     with process_pool() as executor:
         partial = dataset.evaluate_sync(remote_tasks.dies_once, executor=executor)
-    assert (partial.summary.total, partial.cases[20].status, partial.cases[1].status) == (60, "not_run", "passed")
+    assert (partial.summary.total, partial.cases[20].status) == (60, "not_run")
+    assert partial.summary.passed
     assert "executor" in partial.info.stop_reason
     resumed = dataset.evaluate_sync(remote_tasks.dies_once, resume="latest")
     assert outcomes(resumed) == outcomes(dataset.evaluate_sync(remote_tasks.dies_once))

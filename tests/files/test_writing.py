@@ -19,7 +19,7 @@ from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, SecretS
 
 from typed_evals import MISSING, Case, Control, Dataset, DatasetError
 from typed_evals.evaluators import Contains, EqualsExpected, Group, MaxDuration
-from typed_evals.files.yaml_reader import read_yaml
+from typed_evals.files.yaml_reader import parse_yaml
 
 FORMATS = ["yaml", "json", "jsonl"]
 
@@ -187,7 +187,7 @@ def test_a_stream_can_be_written_over_its_own_file():
 def test_the_schema_accepts_the_file_and_catches_mistakes():
     roles().to_file("out/roles.yaml")
     schema = jsonschema_rs.validator_for(json.loads(Path("out/roles_schema.json").read_text("utf-8")))
-    data = read_yaml("out/roles.yaml")
+    data = parse_yaml(Path("out/roles.yaml").read_text("utf-8"), "out/roles.yaml")
     assert schema.is_valid(data) and Path("out/roles_schema.json").stat().st_size < 70_000
     assert not schema.is_valid(data | {"evaluators": ["EqualsExpectd"]})
     assert not schema.is_valid(data | {"evaluators": [{"Contains": {"valeu": 1}}]})

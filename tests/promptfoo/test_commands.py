@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from typed_evals import EvaluationReport
-from typed_evals.files.yaml_reader import read_yaml
+from typed_evals.files.yaml_reader import parse_yaml
 
 EXAMPLES = sorted(
     each.parent.name for each in Path(__file__).parents[2].glob("src/typed_evals/cli/examples/*/README.md")
@@ -43,7 +43,7 @@ def test_each_output_has_the_format_of_its_suffix(config, cli):
     document = read("o.json")
     assert [(row["success"], row["failureReason"]) for row in document["results"]["results"]] == [(True, 0), (False, 1)]
     assert document["config"]["tags"] == {"a": "b"}
-    assert read_yaml("o.yaml") == document
+    assert parse_yaml(Path("o.yaml").read_text("utf-8"), "o.yaml") == document
     assert list(map(json.loads, Path("o.jsonl").read_text().splitlines())) == document["results"]["results"]
     assert "wrong" in Path("deep/o.csv").read_text("utf-8")
     assert EvaluationReport.load("report.json").summary.failed == 1

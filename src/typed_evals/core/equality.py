@@ -1,10 +1,11 @@
 """Compares values by JSON type at any depth: a bool is never a number, and null is never false or an absent key."""
 
 import math
-import os
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
 from typed_evals.core.adapters import read_text_as
@@ -159,8 +160,8 @@ def from_first_difference(expected: str, actual: str) -> tuple[str, str]:
     if expected[:_SHARED_START] != actual[:_SHARED_START]:
         return expected, actual
     expected, actual = scrub(expected), scrub(actual)
-    shared = os.path.commonprefix([expected, actual])  # noqa: RUF071  (these are not paths)
-    start = max(len(shared) - _SHARED_START // 2, 0)
+    shared = sum(takewhile(bool, map(operator.eq, expected, actual)))
+    start = max(shared - _SHARED_START // 2, 0)
     return (f"…{expected[start:]}", f"…{actual[start:]}") if start else (expected, actual)
 
 

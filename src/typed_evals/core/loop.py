@@ -35,6 +35,14 @@ def in_background(function: Callable[[], object]) -> threading.Thread:
     return thread
 
 
+async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
+    """The workers bound the threads already, and anyio's own limit of 40 would cap the concurrency."""
+    import anyio.to_thread
+
+    limiter = anyio.CapacityLimiter(1)
+    return await anyio.to_thread.run_sync(function, *arguments, abandon_on_cancel=True, limiter=limiter)
+
+
 def _settle(future: Future[T], function: Callable[[], T]) -> None:
     if future.set_running_or_notify_cancel():
         try:

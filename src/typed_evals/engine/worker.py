@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from typed_evals.core.loop import in_background, is_async, run_to_end
+from typed_evals.core.loop import in_background, in_thread, is_async, run_to_end
 from typed_evals.core.values import SCALARS
 from typed_evals.engine.cells import LATER, Cell
 from typed_evals.engine.pipeline import Pipeline
@@ -173,15 +173,15 @@ class LoopWorker(Worker):
         run = self.run
         if habit is None:
             direct = id(function) in run.async_tasks or is_async(function)
-            value = function(argument) if direct else await self._in_thread(function, argument)
+            value = function(argument) if direct else await in_thread(function, argument)
         elif run.quick_calls.get(habit, 0) >= _QUICK_CALLS_TO_TRUST:
             try:
                 value = self._timed(function, argument, habit)
             except RuntimeError:  # It may have wanted a loop of its own, which it can have only in a thread.
                 run.quick_calls[habit] = -math.inf
-                value = await self._in_thread(function, argument)
+                value = await in_thread(function, argument)
         else:
-            value = await self._in_thread(lambda given: self._timed(function, given, habit), argument)
+            value = await in_thread(self._timed, function, argument, habit)
         return await value if inspect.isawaitable(value) else value
 
     def _timed(self, function: Callable[[Any], Any], argument: Any, habit: object) -> Any:
@@ -192,10 +192,3 @@ class LoopWorker(Worker):
             so_far, seconds = quick_calls.get(habit, 0), perf_counter() - started
             # Code that has blocked for long once, if only behind a quick guard, is never trusted again.
             quick_calls[habit] = so_far + 1 if seconds < _QUICK else min(so_far, 0) if seconds < _SLOW else -math.inf
-
-    async def _in_thread(self, function: Callable[[Any], Any], argument: Any) -> Any:
-        import anyio.to_thread
-
-        # The workers bound the threads already, and anyio's own limit of 40 would cap the concurrency.
-        limiter = self.run.scope.loop.resource("threads", lambda: anyio.CapacityLimiter(math.inf))
-        return await anyio.to_thread.run_sync(function, argument, abandon_on_cancel=True, limiter=limiter)

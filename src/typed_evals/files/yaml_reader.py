@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from typed_evals.core.values import MAX_DEPTH, preview
-from typed_evals.files.source import Keys, Spelling, StrPath, error_at, file_text
+from typed_evals.files.source import Keys, Spelling, StrPath, error_at
 
 MIN_ALIAS_ALLOWANCE = 10_000_000
 ALIAS_GROWTH = 200
@@ -50,10 +50,6 @@ _NUMBER = re.compile(
     r"(?P<whole>[-+]?[0-9]{1,4000})|(?P<based>0o[0-7]{1,4000}|0x[0-9a-fA-F]{1,3000})"
     r"|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 )
-
-
-def read_yaml(path: StrPath) -> Any:
-    return parse_yaml(file_text(path), path)
 
 
 def parse_yaml(text: str, source: StrPath, spellings: dict[str, Spelling] | None = None) -> Any:

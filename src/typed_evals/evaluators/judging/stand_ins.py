@@ -1,7 +1,6 @@
 """Calls the user's functions that take the place of a model."""
 
 import inspect
-import math
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
@@ -10,7 +9,7 @@ from msgspec import structs
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import name_of
-from typed_evals.core.loop import is_async
+from typed_evals.core.loop import in_thread, is_async
 from typed_evals.core.records import ModelCall
 from typed_evals.core.scope import current_recorder
 from typed_evals.models.completion import Completion
@@ -32,11 +31,7 @@ async def call_blocking(function: Callable[[Any], Any], argument: Any) -> Any:
     """Call code that may be sync or async, without holding up the loop."""
     if is_async(function):
         return await function(argument)
-    import anyio.to_thread
-
-    # The workers bound the threads already, and anyio's own limit of 40 would cap the concurrency.
-    limiter = anyio.CapacityLimiter(math.inf)
-    returned = await anyio.to_thread.run_sync(function, argument, abandon_on_cancel=True, limiter=limiter)
+    returned = await in_thread(function, argument)
     return await returned if inspect.isawaitable(returned) else returned
 
 
