@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +87,7 @@ class Results:
             "cost": totals.usage.cost or 0,
         }
 
-    def document(self, rows: Any) -> dict[str, Any]:
+    def _all_but_rows(self) -> dict[str, Any]:
         info, totals = self._report.info, self._totals.values()
         passed, failed = (sum(each.statuses[status] for each in totals) for status in ("passed", "failed"))
         judges = sum((each.judge_usage for each in totals), NO_USAGE)
@@ -100,14 +100,8 @@ class Results:
         }
         settings = self._config.settings
         return {
+            "results": {"version": 3, "timestamp": info.started_at, "prompts": self.prompts(), "stats": stats},
             "evalId": info.run_id,
-            "results": {
-                "version": 3,
-                "timestamp": info.started_at,
-                "prompts": self.prompts(),
-                "results": rows,
-                "stats": stats,
-            },
             "config": self.config(),
             "shareableUrl": None,
             "vars": list({name: None for test in self._layout.tests for name in test.spec.variables}),
@@ -129,14 +123,19 @@ class Results:
         with atomic_write(path) as stream:
             if suffix == ".jsonl":
                 stream.writelines(to_json(row) + b"\n" for row in self.rows())
-                return
-            rows = bytearray(b"[")
-            for row in self.rows():
-                rows += b"\n" + to_json(row) + b","
-            rows[-1:] = b"\n]" if len(rows) > 1 else b"[]"
-            before, _, after = to_json(self.document("\0rows")).partition(b'"results":"\\u0000rows"')
-            parts = (before, b'"results":', rows, after, b"\n")
-            stream.writelines(parts if suffix == ".json" else [_as_yaml(b"".join(parts))])
+            elif suffix == ".json":
+                stream.writelines(self._json_parts(to_json))
+            else:
+                stream.write(_as_yaml(b"".join(self._json_parts(to_json))))
+
+    def _json_parts(self, to_json: Callable[[Any], bytes]) -> Iterator[bytes]:
+        """The rows come first, so that they need not be held until the totals are known."""
+        opening, separator = b'{"results":{', b"\n"
+        yield opening + b'"results":['
+        for row in self.rows():
+            yield separator + to_json(row)
+            separator = b",\n"
+        yield b"\n]," + to_json(self._all_but_rows()).removeprefix(opening) + b"\n"
 
 
 def describe_result(
