@@ -105,6 +105,15 @@ def test_a_cache_mapping_says_whether_to_cache(config, cli, model, server, enabl
     assert len(server.requests) == (1 if enabled else 2)
 
 
+def test_a_local_gateway_that_the_environment_names_also_judges(config, cli, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "judge-key-0123456789")
+    app = {"id": "openai:gpt-4.1", "config": {"apiKey": "app-key-0123456789"}}
+    config(providers=[app], tests=[{"vars": {"q": "a"}, "assert": [{"type": "llm-rubric", "value": "Is fine."}]}])
+    assert cli("eval").code == 0
+    assert [each.headers["authorization"].split()[1][:3] for each in server.requests] == ["app", "jud"]
+
+
 def test_assertions_that_are_only_alike_keep_their_own_meaning(run):
     values = [1, True, "1", 1, "{{q}}", "{{q}}"]
     tests = [

@@ -150,11 +150,14 @@ def _default(project: Project, where: Where, purpose: str) -> Provider:
         for entry in project.entries
     ]
     keyed = [each.vendor.name for each in tested if each and each.sends(vendor_key(each.vendor, env))]
-    if tested and all(each and _is_local_model(each, project) for each in tested):
+    name = next((name for name in (*keyed, *defaults) if name in defaults and vendor_key(VENDORS[name], env)), None)
+    # A variable such as OPENAI_BASE_URL may send the judge to the very server that gave the answers.
+    url = name and connection_of(VENDORS[name], {}, env).url
+    stays_there = all(each and each.url == url and not each.has_own_url for each in tested)
+    if not stays_there and all(each and _is_local_model(each, project) for each in tested):
         return _NoJudge(
             where.error(f"No {job} is named, and local models' answers are not sent to a vendor unasked. {cure}")
         )
-    name = next((name for name in (*keyed, *defaults) if name in defaults and vendor_key(VENDORS[name], env)), None)
     if name is None:
         variables = ", ".join(VENDORS[name].key_variables[0] for name in defaults)
         return _NoJudge(where.error(f"No {job} is named, and none of {variables} is set. {cure}"))
