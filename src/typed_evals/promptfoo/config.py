@@ -12,13 +12,13 @@ from typed_evals.core.errors import SetupError
 from typed_evals.files.source import StrPath
 from typed_evals.promptfoo import keys
 from typed_evals.promptfoo.environment import exported, read_env, read_env_files
-from typed_evals.promptfoo.keys import check_keys, expect
 from typed_evals.promptfoo.location import Where, shown_path
 from typed_evals.promptfoo.project import DATA_SUFFIXES, FILE, Project, is_file_reference, split_script
 from typed_evals.promptfoo.references import read_document
 from typed_evals.promptfoo.settings import Settings, read_settings, settings_from_env
 from typed_evals.promptfoo.spec import Located
 from typed_evals.promptfoo.templating import to_js_text
+from typed_evals.promptfoo.validation import check_keys, expect
 
 _DEFAULT_NAMES = [
     f"promptfooconfig.{suffix}" for suffix in ("yaml", "yml", "json", "cjs", "cts", "js", "mjs", "mts", "ts")

@@ -5,7 +5,6 @@ from typing import Any
 
 from typed_evals.promptfoo.cases.sources import TestReader
 from typed_evals.promptfoo.config import Config
-from typed_evals.promptfoo.keys import expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.prompts.prompt import Prompt
@@ -13,6 +12,7 @@ from typed_evals.promptfoo.prompts.sources import read_prompts
 from typed_evals.promptfoo.providers.entries import ProviderEntry, read_entries
 from typed_evals.promptfoo.references import listed, read_document
 from typed_evals.promptfoo.spec import Located
+from typed_evals.promptfoo.validation import expect
 
 
 @dataclass

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from typed_evals.core.errors import did_you_mean
 from typed_evals.promptfoo import keys
-from typed_evals.promptfoo.keys import check_keys, expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.references import listed
 from typed_evals.promptfoo.spec import Located
 from typed_evals.promptfoo.templating import to_js_text
+from typed_evals.promptfoo.validation import check_keys, expect
 
 Formula = Callable[[Mapping[str, float]], float]
 

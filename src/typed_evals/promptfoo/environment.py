@@ -9,10 +9,10 @@ from typing import Any
 
 from typed_evals.core.secrets import register_secret
 from typed_evals.files.source import StrPath, file_text
-from typed_evals.promptfoo.keys import expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.templating import to_js_text
+from typed_evals.promptfoo.validation import expect
 
 _SECRET_ENDINGS = ("_API_KEY", "_TOKEN")
 

@@ -22,7 +22,6 @@ from typed_evals.promptfoo.cases.variables import loaded
 from typed_evals.promptfoo.config import Config
 from typed_evals.promptfoo.definition import Definition
 from typed_evals.promptfoo.exchange import variables_of
-from typed_evals.promptfoo.keys import expect
 from typed_evals.promptfoo.layout import Layout
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project, split_script
@@ -32,6 +31,7 @@ from typed_evals.promptfoo.results import Results, describe_result
 from typed_evals.promptfoo.scripts import Script, load_script
 from typed_evals.promptfoo.spec import Located
 from typed_evals.promptfoo.totals import Totals
+from typed_evals.promptfoo.validation import expect
 
 _NAMES = ("beforeAll", "beforeEach", "afterEach", "afterAll")
 _CHANGED_CHECKS = "checks_from_hook"

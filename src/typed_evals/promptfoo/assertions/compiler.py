@@ -13,12 +13,12 @@ from typed_evals.promptfoo.assertions.kind import AnyEvaluator, Assertion
 from typed_evals.promptfoo.assertions.registry import COMPARING, NOT, SET, kind_of
 from typed_evals.promptfoo.assertions.values import BuiltLate, Value, is_late
 from typed_evals.promptfoo.assertions.wrappers import Asserted, Combined, NoAssertions, Transformed, Unusable
-from typed_evals.promptfoo.keys import Keys, check_keys
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import FILE, Project, is_file_reference
 from typed_evals.promptfoo.scripts import inline_script, is_script_reference, load_script, load_transform
 from typed_evals.promptfoo.spec import Located, TestSpec
 from typed_evals.promptfoo.templating import Template
+from typed_evals.promptfoo.validation import Keys, check_keys
 
 if TYPE_CHECKING:
     from typed_evals.promptfoo.scripts import Script

@@ -9,12 +9,12 @@ from typed_evals.core.values import preview
 from typed_evals.promptfoo import keys
 from typed_evals.promptfoo.cases.names import Names
 from typed_evals.promptfoo.cases.sources import TestReader
-from typed_evals.promptfoo.keys import check_keys, expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.references import read_document
 from typed_evals.promptfoo.spec import Located, TestSpec
 from typed_evals.promptfoo.templating import to_js_text
+from typed_evals.promptfoo.validation import check_keys, expect
 
 _OPTION_TYPES: dict[str, tuple[type, str]] = {
     **dict.fromkeys(("transform", "transformVars", "postprocess", "storeOutputAs", "prefix", "suffix"), (str, "text")),

@@ -8,12 +8,12 @@ from typing import Any
 
 from typed_evals.promptfoo import keys
 from typed_evals.promptfoo.commands import Command, split_command
-from typed_evals.promptfoo.keys import check_keys, expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import FILE, Project, is_file_reference, split_script
 from typed_evals.promptfoo.prompts.forms import form_of
 from typed_evals.promptfoo.prompts.prompt import Prompt
 from typed_evals.promptfoo.templating import TemplateError, to_js_json, to_js_text
+from typed_evals.promptfoo.validation import check_keys, expect
 
 _HOSTED = ("portkey://", "langfuse://", "helicone://")
 _FILE_NAME = re.compile(r"[^\s{}]+\.(?:txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s|sh|rb)(?::[\w.]+)?", re.IGNORECASE)

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from typed_evals.promptfoo import keys
 from typed_evals.promptfoo.environment import read_env, register_secrets
-from typed_evals.promptfoo.keys import check_keys, expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.references import listed
 from typed_evals.promptfoo.templating import Templates, to_js_text
+from typed_evals.promptfoo.validation import check_keys, expect
 
 
 class ProviderEntry(Struct):

@@ -13,7 +13,6 @@ from typed_evals.models.address import is_secret_name
 from typed_evals.models.faults import fault_of, json_of
 from typed_evals.models.traffic import Response as HttpResponse
 from typed_evals.promptfoo.exchange import Provider, Request, Response, read_response
-from typed_evals.promptfoo.keys import Keys, check_keys, expect
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.providers.entries import ProviderEntry
 from typed_evals.promptfoo.providers.http_access import Tokens, tls_context
@@ -22,6 +21,7 @@ from typed_evals.promptfoo.providers.waiting import call_script, policy_of
 from typed_evals.promptfoo.scripts import Script, inline_script, is_script_reference, load_script
 from typed_evals.promptfoo.templating import TemplateError
 from typed_evals.promptfoo.templating.values import to_js_json
+from typed_evals.promptfoo.validation import Keys, check_keys, expect
 
 if TYPE_CHECKING:
     import ssl

@@ -12,13 +12,13 @@ from typed_evals.core.secrets import register_secret
 from typed_evals.core.strict_json import parse_json
 from typed_evals.core.values import encodable
 from typed_evals.models.address import is_secret_name, register_credentials, split_url
-from typed_evals.promptfoo.keys import expect
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.providers.http_templates import embedded, fill_form, fill_json, fill_url
 from typed_evals.promptfoo.templating import Template
 from typed_evals.promptfoo.templating.template import map_text
 from typed_evals.promptfoo.templating.values import to_js_json, to_js_text
+from typed_evals.promptfoo.validation import expect
 
 _REQUEST_LINE = re.compile(r"(\S+) +(.+?)(?: +HTTP/[\d.]+)?\s*")
 _FORM = "application/x-www-form-urlencoded"

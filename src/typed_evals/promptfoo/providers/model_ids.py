@@ -17,7 +17,6 @@ from typed_evals.models.prices import Price, price_of
 from typed_evals.models.settings import ModelOptions
 from typed_evals.models.vendors import ModelId, parse_id
 from typed_evals.promptfoo.exchange import Provider, Request, Response
-from typed_evals.promptfoo.keys import Keys, check_keys, expect
 from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.providers.connections import connection_of
 from typed_evals.promptfoo.providers.entries import ProviderEntry
@@ -27,6 +26,7 @@ from typed_evals.promptfoo.providers.relay import Relays
 from typed_evals.promptfoo.providers.waiting import call_script, policy_of
 from typed_evals.promptfoo.scripts import Script, inline_script, is_script_reference, load_script
 from typed_evals.promptfoo.templating.values import to_js_json, to_js_text
+from typed_evals.promptfoo.validation import Keys, check_keys, expect
 
 _COMMON_KEYS = frozenset(
     {"apiKey", "apiKeyEnvar", "apiKeyRequired", "useDefaultApiKey", "apiHost", "apiBaseUrl", "apiVersion", "headers"}
