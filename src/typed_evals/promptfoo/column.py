@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from typed_evals.core.errors import ProviderError
+from typed_evals.core.loop import in_thread
 from typed_evals.core.records import ModelCall, Usage
 from typed_evals.core.scope import Recorder, RunScope, current_recorder
 from typed_evals.core.values import preview
@@ -159,10 +160,7 @@ class Column:
     async def _end_later(self, call: _Call, answer: Awaitable[Response]) -> Any:
         response = self._note(call, await answer)
         if call.target.transform or call.test.handling.transform or call.target.delay or self._shared.delay:
-            import anyio.to_thread
-
-            threads = call.recorder.scope.loop.resource("transforms", lambda: anyio.CapacityLimiter(float("inf")))
-            return await anyio.to_thread.run_sync(self._end, call, response, abandon_on_cancel=True, limiter=threads)
+            return await in_thread(self._end, call, response)
         return self._end(call, response)
 
     def _note(self, call: _Call, response: Response) -> Response:

@@ -11,6 +11,7 @@ from typed_evals.core.errors import SetupError
 from typed_evals.core.evaluator import Composite, RowEvaluator, walk_evaluators
 from typed_evals.core.grader import Grader
 from typed_evals.core.lifecycle import CaseLifecycle
+from typed_evals.core.loop import in_thread
 from typed_evals.core.records import CaseResult, Check
 from typed_evals.core.scope import Recorder, RunScope
 from typed_evals.engine.plan import AnyCase, AnyEvaluator, Plan
@@ -175,12 +176,8 @@ class _Teardown(CaseLifecycle[Any, Any, Any]):
         self._owner = owner
 
     async def teardown(self, result: CaseResult | None) -> None:
-        import anyio.to_thread
-
         if result is not None and result.status != "not_run":
-            await anyio.to_thread.run_sync(
-                self._owner.hooks.after_each, self._owner.layout, result, abandon_on_cancel=True
-            )
+            await in_thread(self._owner.hooks.after_each, self._owner.layout, result)
 
 
 @dataclasses.dataclass

@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from typed_evals.core.errors import ProviderError, SetupError
+from typed_evals.core.loop import in_thread
 from typed_evals.core.scope import RunScope, current_recorder
 from typed_evals.core.values import preview
 from typed_evals.models.address import is_secret_name
@@ -17,7 +18,7 @@ from typed_evals.promptfoo.project import Project
 from typed_evals.promptfoo.providers.entries import ProviderEntry
 from typed_evals.promptfoo.providers.http_access import Tokens, tls_context
 from typed_evals.promptfoo.providers.http_request import RequestTemplate
-from typed_evals.promptfoo.providers.waiting import call_script, policy_of
+from typed_evals.promptfoo.providers.policy import policy_of
 from typed_evals.promptfoo.scripts import Script, inline_script, is_script_reference, load_script
 from typed_evals.promptfoo.templating import TemplateError
 from typed_evals.promptfoo.templating.values import to_js_json
@@ -94,7 +95,7 @@ class HttpProvider(Provider):
         prompt = request.prompt
         if transform := self._scripts.get("transformRequest"):
             context = {"vars": request.variables, "prompt": {"raw": request.prompt, "label": request.prompt_label}}
-            if (prompt := await call_script(transform, prompt, variables, context)) is None:
+            if (prompt := await in_thread(transform.call_sync, prompt, variables, context)) is None:
                 raise ProviderError("`transformRequest` gave no value. Code of several lines needs a `return`.")
         sent = self._template.render(variables, prompt)
         if (recorder := current_recorder.get()) and (parent := recorder.attributes.get("traceparent")):
@@ -173,7 +174,7 @@ class HttpProvider(Provider):
         response.metadata = {"http": http, **(response.metadata or {})}
         if parser := self._scripts.get("sessionParser"):
             found = {"headers": dict(reply.headers), "body": reply.text if data is None else data}
-            response.session_id = response.session_id or await call_script(parser, found) or None
+            response.session_id = response.session_id or await in_thread(parser.call_sync, found) or None
         return response
 
     async def _output(self, reply: HttpResponse, data: Any, http: dict[str, Any]) -> dict[str, Any]:
@@ -184,7 +185,7 @@ class HttpProvider(Provider):
             return {"output": reply.text if data is None else data}
         if self._path is None or (value := _follow(self._path, data)) is None:
             context = {"response": {**http, "headers": dict(reply.headers), "data": reply.text}}
-            value = await call_script(self._scripts["transformResponse"], data, reply.text, context)
+            value = await in_thread(self._scripts["transformResponse"].call_sync, data, reply.text, context)
         return (
             value if isinstance(value, dict) and not value.keys().isdisjoint(("output", "error")) else {"output": value}
         )

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from typed_evals.core.errors import ProviderError
+from typed_evals.core.loop import in_thread
 from typed_evals.core.secrets import register_secret
 from typed_evals.models.hosting import Caller
 from typed_evals.models.settings import Policy
 from typed_evals.promptfoo.location import Where
 from typed_evals.promptfoo.project import Project
-from typed_evals.promptfoo.providers.waiting import call_script
 from typed_evals.promptfoo.scripts import load_script
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Tokens:
         from typed_evals.models.web import fetch, read_object
 
         if self.script is not None:
-            given = await call_script(self.script, {"vars": variables})
+            given = await in_thread(self.script.call_sync, {"vars": variables})
             given = given if isinstance(given, dict) else {}
             return given.get("token"), _number(given, "expiration", math.inf) / 1000
         auth = self._project.templates.render_data(dict(self._auth), variables)

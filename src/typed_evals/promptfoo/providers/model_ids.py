@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from typed_evals.core.errors import SetupError
+from typed_evals.core.loop import in_thread
 from typed_evals.core.records import Usage
 from typed_evals.core.scope import RunScope
 from typed_evals.core.secrets import register_secret
@@ -22,8 +23,8 @@ from typed_evals.promptfoo.providers.connections import connection_of
 from typed_evals.promptfoo.providers.entries import ProviderEntry
 from typed_evals.promptfoo.providers.model_replies import to_prompt, to_response
 from typed_evals.promptfoo.providers.model_settings import DIALECTS, dialect_of, keys_of, translate
+from typed_evals.promptfoo.providers.policy import policy_of
 from typed_evals.promptfoo.providers.relay import Relays
-from typed_evals.promptfoo.providers.waiting import call_script, policy_of
 from typed_evals.promptfoo.scripts import Script, inline_script, is_script_reference, load_script
 from typed_evals.promptfoo.templating.values import to_js_json, to_js_text
 from typed_evals.promptfoo.validation import Keys, check_keys, expect
@@ -194,7 +195,7 @@ class ModelProvider(Provider):
 
     async def _run_tools(self, done: Completion) -> list[str]:
         return [
-            to_js_text(await call_script(self._callbacks[call.name], to_js_json(call.arguments)))
+            to_js_text(await in_thread(self._callbacks[call.name].call_sync, to_js_json(call.arguments)))
             for call in done.tool_calls
             if call.name in self._callbacks
         ]
