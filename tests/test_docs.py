@@ -2,6 +2,7 @@
 
 The ```python blocks of a page run as one script. A block with `title="name"` is written to that file instead.
 In a ```console block each `$ ` line is run, and must exit with 0 or with the code in its `# exit N` comment.
+Each line of a ```text block, apart from `...`, must be among those that the page's examples print.
 """
 
 import os
@@ -14,6 +15,8 @@ from pathlib import Path
 
 import pytest
 from support.model_server import KEY
+
+import typed_evals.evaluators
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -72,17 +75,47 @@ def test_examples_run(page, server, tmp_path):
     Path("page.py").write_text("from page_support import _run, _write" + script, encoding="utf-8")
     environment = {
         **os.environ,
-        **{f"{vendor}_BASE_URL": server.url for vendor in ("OPENAI", "ANTHROPIC", "GOOGLE")},
+        **{f"{vendor}_BASE_URL": server.url for vendor in ("OPENAI", "ANTHROPIC", "GOOGLE_GEMINI")},
         **{f"{vendor}_API_KEY": KEY for vendor in ("OPENAI", "ANTHROPIC", "GOOGLE")},
         "TYPED_EVALS_JUDGE": "openai:chat:gpt-4.1-mini",
         "PYDANTIC_DISABLE_PLUGINS": "1",
     }
     done = subprocess.run([sys.executable, "page.py"], env=environment, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, f"{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+    printed = {single_spaced(line) for line in (done.stdout + done.stderr).splitlines()}
+    shown = [
+        line
+        for _, language, title, body in BLOCK.findall(text)
+        if language == "text" and not title
+        for line in body.splitlines()
+    ]
+    assert [line for line in shown if single_spaced(line) not in {*printed, "", "..."}] == []
+
+
+def single_spaced(line):
+    """A table's columns are as wide as rows that a page may leave out."""
+    return " ".join(line.split())
+
+
+def prose_of(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"`[^`\n]*`", "", prose_of(page))
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+@pytest.mark.parametrize("package", [typed_evals, typed_evals.evaluators], ids=lambda package: package.__name__)
+def test_every_public_name_is_in_the_manual(package):
+    words = {word for page in PAGES for word in re.findall(r"\w+", page.read_text(encoding="utf-8"))}
+    assert set(package.__all__) - words == set()
