@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from typed_evals import MISSING, Case, Dataset, DatasetError, EvaluationReport
+from typed_evals import MISSING, Case, Dataset, DatasetError, EvaluationReport, Group
 from typed_evals.evaluators import EqualsExpected, ROCAUCEvaluator
 
 KEY = "CANARY-1234567890"
@@ -179,3 +179,21 @@ def test_an_undefined_analysis_is_shown_as_that():
         report_evaluators=[ROCAUCEvaluator(score_key="confidence", positive_from="expected_output")],
     )
     assert ": undefined" in dataset.evaluate_sync(bool).render()
+
+
+@pytest.mark.parametrize("ending", ["", "\ud800", '"elided"'])
+def test_a_long_wrong_text_is_saved_once(ending):
+    expected, output = "right " * 100 + ending, "wrong " * 100 + ending
+    evaluators = [EqualsExpected(), Group([EqualsExpected()])]
+    report = Dataset(cases=[Case(inputs=0, expected_output=expected)], evaluators=evaluators).evaluate_sync(
+        lambda _: output
+    )
+    report.save("report.json")
+    report.export("results.jsonl")
+    if ending.isascii():
+        assert [Path("report.json").read_text("utf-8").count(text[:600]) for text in (expected, output)] == [1, 1]
+    assert "actual" in json.loads(Path("results.jsonl").read_bytes())["checks"][0]["mismatches"][0]
+    for copy in (EvaluationReport.load("report.json"), EvaluationReport.from_store(report.run_id)):
+        own, group = copy.cases[0].checks
+        for (mismatch,) in (own.mismatches, group.children[0].mismatches):
+            assert (mismatch.expected, mismatch.actual, mismatch.elided) == (expected, output, ())

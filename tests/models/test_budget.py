@@ -1,3 +1,4 @@
+import contextvars
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -5,8 +6,8 @@ from contextlib import suppress
 import pytest
 from support.model_server import Reply
 
-from typed_evals import Budget, Price, SetupError, Usage
-from typed_evals.evaluators import LLMJudge, PairwiseJudge, PairwiseVariants, SummaryQuality
+from typed_evals import Budget, Case, Dataset, Price, SetupError, Usage
+from typed_evals.evaluators import LLMJudge, MaxCost, MaxModelRequests, PairwiseJudge, PairwiseVariants, SummaryQuality
 from typed_evals.models.prices import list_price
 
 
@@ -139,3 +140,22 @@ def test_a_judge_that_is_stopped_between_its_questions_asks_none_again(server, r
     reports = [run(tasks, 1, [judge], resume="latest" if turn else None, **options) for turn in range(calls)]
     assert [report.info.finished for report in reports] == [False] * (calls - 1) + [True]
     assert len(server.requests) == reports[-1].summary.judge_usage.requests == calls
+
+
+@pytest.mark.parametrize(("keeps_context", "status"), [(False, "error"), (True, "failed")])
+def test_calls_from_a_tasks_own_threads_give_no_false_pass(server, run, keeps_context, status):
+    model = server.model(price=Price(1, 1))
+    cost = model.complete_sync("q0").usage.cost
+
+    def task(question):
+        ask = (model.complete_sync, question)
+        with ThreadPoolExecutor() as pool:
+            pool.submit(*((contextvars.copy_context().run, *ask) if keeps_context else ask))
+        return model.complete_sync(question).text
+
+    limits = [MaxCost(1.5 * cost), MaxModelRequests(1), MaxCost(0), MaxModelRequests(0)]
+    report = run(task, 1, limits, store=True)
+    again = Dataset(cases=[Case(inputs="q0")], evaluators=limits).rescore(report.run_id)
+    for each in (report, again):
+        assert [check.status for check in each.cases[0].checks] == [status, status, "failed", "failed"]
+    run(model.task(), 1, limits[:2]).assert_passed()

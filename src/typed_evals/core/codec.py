@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from typed_evals.core.encoding import canonical, decode, encode, is_plain
 from typed_evals.core.fingerprint import content_fingerprint
 from typed_evals.core.missing import MISSING
-from typed_evals.core.records import CaseResult, Check, ModelCall, RunInfo
+from typed_evals.core.records import CaseResult, Check, Mismatch, ModelCall, RunInfo
 from typed_evals.core.restoring import INEXACT, shape_of
 from typed_evals.core.secrets import known_secrets, scrub_data
 from typed_evals.core.values import encodable
@@ -22,6 +22,7 @@ _to_json = msgspec.json.Encoder().encode
 _SAME_IN_JSON = frozenset({bool, type(None), type(MISSING)})
 _AS_RETURNED = (("output", "output_shape"),)
 _AS_PARSED = (("raw_output", "output_shape"), ("output", "parsed_shape"))
+_LONG_TEXT = 200
 
 
 def _each(convert: Convert, values: dict[str, Any]) -> dict[str, Any]:
@@ -120,6 +121,39 @@ def _pack(result: CaseResult) -> CaseResult:
     return _map_result(encode, result, **changes)
 
 
+def _map_mismatches(change: Callable[[Mismatch], Mismatch], checks: Sequence[Check]) -> tuple[Check, ...]:
+    return tuple(
+        replace(
+            check, mismatches=tuple(map(change, check.mismatches)), children=_map_mismatches(change, check.children)
+        )
+        for check in checks
+    )
+
+
+def _sides(result: CaseResult) -> dict[str, Any]:
+    return {"expected": result.expected_output, "actual": result.output}
+
+
+def _elide(result: CaseResult) -> CaseResult:
+    """A wrong text is its own mismatch, so it would be written again for each check that it failed."""
+    texts = {side: value for side, value in _sides(result).items() if type(value) is str and len(value) > _LONG_TEXT}
+    if not texts:
+        return result
+
+    def elide(mismatch: Mismatch) -> Mismatch:
+        sides = [side for side, text in texts.items() if type(own := getattr(mismatch, side)) is str and own == text]
+        return replace(mismatch, elided=tuple(sides), **dict.fromkeys(sides, MISSING))
+
+    return replace(result, checks=_map_mismatches(elide, result.checks))
+
+
+def _fill_in(result: CaseResult) -> CaseResult:
+    def fill_in(mismatch: Mismatch) -> Mismatch:
+        return replace(mismatch, elided=(), **{side: _sides(result)[side] for side in mismatch.elided})
+
+    return replace(result, checks=_map_mismatches(fill_in, result.checks))
+
+
 def _with_encodable_text(data: Any) -> Any:
     if isinstance(data, dict):
         return {encodable(key): _with_encodable_text(value) for key, value in data.items()}
@@ -136,6 +170,10 @@ class RecordWriter:
         self._needles = [_to_json(encodable(secret))[1:-1] for secret in self._secrets]
 
     def result(self, result: CaseResult) -> bytes:
+        return self.spelt_out(_elide(result) if result.status == "failed" else result)
+
+    def spelt_out(self, result: CaseResult) -> bytes:
+        """For other programs to read: each mismatch holds its own values."""
         return self.json(result if _is_plain(result) else _pack(result))
 
     def checks(self, checks: Sequence[Check]) -> bytes:
@@ -185,7 +223,9 @@ def _map_info(convert: Convert, info: RunInfo) -> RunInfo:
 
 def read_result(written: bytes | msgspec.Raw) -> CaseResult:
     result = msgspec.json.decode(written, type=CaseResult)
-    return _map_result(decode, result) if b'"$type"' in bytes(written) else result
+    if b'"$type"' in (written := bytes(written)):
+        result = _map_result(decode, result)
+    return _fill_in(result) if result.status == "failed" and b'"elided"' in written else result
 
 
 def read_checks(written: str | bytes) -> tuple[Check, ...]:

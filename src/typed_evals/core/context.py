@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Any, Generic, Self
 
 from msgspec import Struct, structs
 
+from typed_evals.core.errors import EvaluatorError
 from typed_evals.core.missing import MISSING, Missing
 from typed_evals.core.records import NO_USAGE, InputsT_co, MetadataT_co, ModelCall, OutputT_co, ToolCall, Usage
+from typed_evals.core.scope import KEEP_THE_CONTEXT
 
 if TYPE_CHECKING:
     from typed_evals.core.span_tree import SpanTree
@@ -30,6 +32,8 @@ class EvaluatorContext(Struct, Generic[InputsT_co, OutputT_co, MetadataT_co], fr
     attributes: dict[str, Any] = {}
     spans: tuple[dict[str, Any], ...] | None = None
     """The task's spans as JSON data; `None` when none were being captured."""
+    may_lack_calls: bool = False
+    """While the task ran, a thread with no case's context called a `Model`, so `usage` is only a lower bound."""
 
     @property
     def usage(self) -> Usage:
@@ -47,6 +51,14 @@ class EvaluatorContext(Struct, Generic[InputsT_co, OutputT_co, MetadataT_co], fr
         from typed_evals.core.span_tree import SpanTree
 
         return SpanTree.of(self.spans)
+
+    def require_all_calls(self) -> None:
+        """For a check that would pass on too few calls. Raises `EvaluatorError` if some may be missing."""
+        if self.may_lack_calls:
+            raise EvaluatorError(
+                "While the task ran, `Model` was called from a thread that has no case's context, "
+                f"so some of this case's calls may be uncounted. {KEEP_THE_CONTEXT}"
+            )
 
     def replace(self, **changes: Any) -> Self:
         return structs.replace(self, **changes)

@@ -99,6 +99,8 @@ class Mismatch(Record, frozen=True):
     message: str
     expected: Any = MISSING
     actual: Any = MISSING
+    elided: tuple[Literal["expected", "actual"], ...] = ()
+    """Only as stored: the sides that are left out, since they are the case's own expected output and output."""
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message
@@ -185,6 +187,8 @@ class CaseResult(Record, Generic[InputsT_co, OutputT_co, MetadataT_co], frozen=T
     """The same for what `parse` made of it."""
     inputs_digest: str | None = None
     """In a stored result whose inputs JSON cannot hold exactly, a digest of their content."""
+    may_lack_calls: bool = False
+    """While the task ran, a thread with no case's context called a `Model`, so `calls` may not be all of its calls."""
 
     @property
     def task_duration(self) -> float:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from msgspec import Struct
@@ -81,6 +83,7 @@ class Recorder(Struct):
     reported_duration: float | None = None
     """Replaces the measured time, for a task that knows its latency better."""
     refused: str | None = None
+    may_lack_calls: bool = False
     cache_keys: set[bytes] = set()
     """The cache entries that this call has used, so that asking twice gives two samples."""
     replies: list[tuple[str, str]] = []
@@ -100,7 +103,9 @@ class Recorder(Struct):
     @property
     def is_empty(self) -> bool:
         unset = self.prompt is None and self.spans is None and self.reported_duration is None
-        return unset and not (self.timed_calls or self.metrics or self.attributes or self.refused)
+        return unset and not (
+            self.timed_calls or self.metrics or self.attributes or self.refused or self.may_lack_calls
+        )
 
     @property
     def calls(self) -> tuple[ModelCall, ...]:
@@ -126,6 +131,20 @@ current_recorder: ContextVar[Recorder | None] = ContextVar("typed_evals_recorder
 
 _budgeted: dict[RunScope, threading.Thread] = {}
 """The runs in progress that have a budget, each with the thread that waits for it."""
+_last_stray_call = -math.inf
+
+KEEP_THE_CONTEXT = "To record them, submit the work as `pool.submit(contextvars.copy_context().run, work)`."
+
+
+def note_stray_call() -> None:
+    """A call with no recorder, from a background thread, may be the work of any task that is in progress."""
+    global _last_stray_call
+    if threading.current_thread() is not threading.main_thread():
+        _last_stray_call = perf_counter()
+
+
+def had_stray_call(since: float) -> bool:
+    return _last_stray_call >= since
 
 
 def payer_of_stray_call() -> Recorder | None:

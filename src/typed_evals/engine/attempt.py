@@ -34,6 +34,7 @@ def record_attempt(
             metrics=dict(recorder.metrics),
             attributes=dict(recorder.attributes),
             spans=recorder.spans,
+            may_lack_calls=recorder.may_lack_calls,
         )
         if recorder.refused:
             return replace(attempt, output=MISSING, stop_reason=recorder.refused)

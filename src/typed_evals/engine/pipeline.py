@@ -14,7 +14,7 @@ from typed_evals.core.faults import describe_error
 from typed_evals.core.isolate import isolate
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, Check
-from typed_evals.core.scope import Recorder, current_recorder
+from typed_evals.core.scope import Recorder, current_recorder, had_stray_call
 from typed_evals.engine.attempt import format_failure, record_attempt, with_checks
 from typed_evals.engine.cells import Cell, Row
 from typed_evals.engine.grading import CellGrader, Context, with_distinct_names
@@ -71,6 +71,7 @@ class Pipeline:
             else:
                 with run.tracer.task(recorder):
                     output = await guarded("task", run.task_timeout, task, inputs)
+            recorder.may_lack_calls = had_stray_call(started)
             return record_attempt(cell, recorder, perf_counter() - started, output)
         except BaseException as error:
             self._worker.reraise_if_fatal(error)
@@ -178,4 +179,5 @@ def context_of(result: CaseResult) -> Context:
         result.metrics,
         result.attributes,
         result.spans,
+        result.may_lack_calls,
     )

@@ -37,7 +37,10 @@ class MaxCost(AnyOutputEvaluator):
         cost = ctx.metrics.get("cost", usage.cost)
         is_over = cost is not None and self.usd is not None and not reaches(self.usd, cost)
         # What is known of a cost is a lower bound, which can be over the limit but not within it.
-        if cost is None or (usage.unpriced and "cost" not in ctx.metrics and not is_over):
+        must_be_whole = "cost" not in ctx.metrics and not is_over
+        if must_be_whole:
+            ctx.require_all_calls()
+        if cost is None or (usage.unpriced and must_be_whole):
             raise _unreported("cost", 'with increment_eval_metric("cost", dollars)')
         if self.usd is None:
             return Result(score=cost, reason=f"cost ${cost:.6g}")

@@ -8,13 +8,12 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from typed_evals.core.loop import EventLoop
-from typed_evals.core.scope import Recorder, current_recorder, payer_of_stray_call
+from typed_evals.core.scope import KEEP_THE_CONTEXT, Recorder, current_recorder, note_stray_call, payer_of_stray_call
 
 T = TypeVar("T")
 
 _STRAY_CALLS = (
-    "Calls from a task's own threads counted against the budget, but are in no case's usage. "
-    "To record them, submit the work as `pool.submit(contextvars.copy_context().run, work)`."
+    f"Calls from a task's own threads counted against the budget, but are in no case's usage. {KEEP_THE_CONTEXT}"
 )
 
 _outside_runs: dict[int, EventLoop] = {}
@@ -35,6 +34,7 @@ class Caller(NamedTuple):
         if (recorder := current_recorder.get()) is not None:
             return cls(recorder, recorder.scope.loop, perf_counter(), recorder)
         loop = _outside_runs.get(os.getpid()) or _outside_runs.setdefault(os.getpid(), EventLoop())
+        note_stray_call()
         if (payer := payer_of_stray_call()) is not None:
             payer.scope.notes["threads"] = _STRAY_CALLS
         return cls(None, loop, perf_counter(), payer)

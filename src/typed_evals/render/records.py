@@ -12,7 +12,7 @@ from typed_evals.core.yaml_writer import yaml_lines
 
 def write_json_lines(cases: Sequence[CaseResult], stream: BinaryIO) -> None:
     writer = RecordWriter()
-    stream.writelines(writer.result(result) + b"\n" for result in cases)
+    stream.writelines(writer.spelt_out(result) + b"\n" for result in cases)
 
 
 def write_yaml(info: RunInfo, cases: Sequence[CaseResult], stream: BinaryIO) -> None:
@@ -23,4 +23,4 @@ def write_yaml(info: RunInfo, cases: Sequence[CaseResult], stream: BinaryIO) -> 
     dump({"run": msgspec.json.decode(writer.info(info))})
     stream.write(b"results:\n" if cases else b"results: []\n")
     for result in cases:
-        dump([msgspec.json.decode(writer.result(result))])
+        dump([msgspec.json.decode(writer.spelt_out(result))])

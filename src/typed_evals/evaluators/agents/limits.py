@@ -56,6 +56,8 @@ class MaxModelRequests(Evaluator[object, object, object]):
             transcript and transcript.model_requests,
         ]
         known = [count for count in counts if isinstance(count, int | float)]
+        if "requests" not in ctx.metrics and max(known, default=0) <= self.max_requests:
+            ctx.require_all_calls()
         if not known:
             raise no_trace()
         most = max(known)
