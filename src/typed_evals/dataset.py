@@ -60,7 +60,7 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         name: str | None = None,
         report_evaluators: Sequence[ReportEvaluator] = (),
     ) -> None:
-        self.name = name or UNNAMED
+        self.name = str(name or UNNAMED)
         self.evaluators = list(map(as_evaluator, evaluators))
         self.report_evaluators = list(report_evaluators)
         self._admission = Admission(self.types)
@@ -135,7 +135,7 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
 
     def plan(self, task: Any, parse: Callable[[Any], Any] | None = None, task_name: str | None = None) -> Plan:
         """What the engine runs. For front ends."""
-        variants = dict(task) if isinstance(task, Mapping) else {task_name or name_of(task): task}
+        variants = dict(task) if isinstance(task, Mapping) else {str(task_name or name_of(task)): task}
         if not variants:
             raise SetupError("There is no task to run: the mapping of variants is empty.")
         for name, each in variants.items():

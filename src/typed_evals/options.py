@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from typed_evals.core.errors import SetupError, refuse_unknown
 from typed_evals.core.evaluator import require_number
+from typed_evals.core.values import clip, safe_repr
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -62,6 +63,13 @@ _NOT_WITH_AN_EXECUTOR = {
     "budget": "A budget cannot be enforced in an executor's workers.",
     "lifecycle": "A lifecycle cannot run around a task that runs in an executor.",
 }
+_KINDS: dict[str, tuple[Any, str]] = {
+    "name": (str, "text"),
+    "task_name": (str, "text"),
+    "metadata": (Mapping, "a dict"),
+    "resume": (str | bool, 'the id of a run, such as `report.run_id`, or "latest"'),
+    "store": (bool | str | os.PathLike, "a folder, or False"),
+}
 
 
 def checked(given: RunOptions) -> RunOptions:
@@ -78,6 +86,9 @@ def checked(given: RunOptions) -> RunOptions:
         require_number(name, options[name])
         if options[name] is not None and options[name] <= 0:
             raise SetupError(f"`{name}` must be above 0 seconds, or None for no deadline.")
+    for name, (kind, wanted) in _KINDS.items():
+        if options.get(name) is not None and not isinstance(options[name], kind):
+            raise SetupError(f"`{name}` must be {wanted}, not {clip(safe_repr(options[name]), 80)}.")
     if options.get("resume") is True:
         options["resume"] = "latest"
     for name, needed in _NEEDS.items():

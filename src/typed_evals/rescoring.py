@@ -1,13 +1,18 @@
 """Grades the outputs of an earlier run, or ones recorded elsewhere."""
 
+import functools
+import os
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from typed_evals.core.admission import is_positional_name
 from typed_evals.core.codec import RecordWriter
-from typed_evals.core.errors import DatasetError, did_you_mean, refuse_unknown
+from typed_evals.core.encoding import digest
+from typed_evals.core.errors import DatasetError, SetupError, did_you_mean, refuse_unknown
 from typed_evals.core.missing import MISSING
 from typed_evals.core.records import CaseResult, ErrorInfo
 from typed_evals.core.restoring import Restorer
@@ -38,6 +43,11 @@ def rescore(
     refuse_unknown(options, GradingOptions)
     if isinstance(source, Mapping):
         return _grade_rows(plan, ((name, None, 0, output) for name, output in source.items()), "outputs", options)
+    if not isinstance(source, EvaluationReport | str | os.PathLike):
+        raise SetupError(
+            "`rescore` takes a report, a file, a run's id, or a dict of outputs by case name, "
+            f"not {type(source).__name__}."
+        )
     if isinstance(source, EvaluationReport) or Path(source).suffix.lower() in ("", ".json"):
         try:
             return _grade_report(plan, as_report(source, store_folder_of(options)), options)
@@ -86,16 +96,49 @@ def _grade_rows(plan: Plan, rows: Iterable[OutputRow], source: str, options: Gra
     return run_plan(recorded_plan(plan, variants, recorded), repeat=repeats, **options)
 
 
+class _ReportOutputs:
+    """Gives each result of a report to one case: by name, or by inputs where cases with no name have moved."""
+
+    def __init__(self, report: EvaluationReport) -> None:
+        self._writer = RecordWriter()
+        self._by_name = {self._writer.cell(result): result for result in report.cases}
+        self._taken: set[bytes] = set()
+
+    @functools.cached_property
+    def _by_inputs(self) -> dict[str, deque[bytes]]:
+        keys = defaultdict[str, deque[bytes]](deque)
+        for key, result in self._by_name.items():
+            if is_positional_name(result.name):
+                keys[digest([result.variant, result.repeat, result.inputs])].append(key)
+        return keys
+
+    def take(self, case: AnyCase, variant: str, repeat: int) -> CaseResult:
+        named = self._writer.cell(CaseResult(case.name or "", variant, repeat, "not_run"))
+        if self._claim(named, case):
+            return self._by_name[named]
+        alike = (
+            self._by_inputs.get(digest([variant, repeat, case.inputs])) if is_positional_name(case.name or "") else None
+        )
+        while alike:
+            if self._claim(key := alike.popleft(), case):
+                return self._by_name[key]
+        if named in self._by_name and named not in self._taken:
+            return _no_output(repeat, "the case's inputs have changed since its output was made")
+        return _no_output(repeat, "the report has no output for this case")
+
+    def _claim(self, key: bytes, case: AnyCase) -> bool:
+        result = self._by_name.get(key)
+        if result is None or key in self._taken or not self._writer.has_inputs(result, case.inputs):
+            return False
+        self._taken.add(key)
+        return True
+
+
 def _grade_report(plan: Plan, report: EvaluationReport, options: GradingOptions) -> EvaluationReport:
-    writer, restorer = RecordWriter(), Restorer(plan.output_type.annotation)
-    earlier = {writer.cell(result): result for result in report.cases}
+    outputs, restorer = _ReportOutputs(report), Restorer(plan.output_type.annotation)
 
     def recorded(case: AnyCase, variant: str, repeat: int) -> CaseResult:
-        result = earlier.get(writer.cell(CaseResult(case.name or "", variant, repeat, "not_run")))
-        if result is None:
-            return _no_output(repeat, "the report has no output for this case")
-        if not writer.has_inputs(result, case.inputs):
-            return _no_output(repeat, "the case's inputs have changed since its output was made")
+        result = outputs.take(case, variant, repeat)
         if result.output is MISSING or (plan.parse is None and _stays_refused(plan, result)):
             return result
         # With no parser given, the earlier one's work stands.

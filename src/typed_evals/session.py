@@ -19,7 +19,7 @@ from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.core.scope import RunScope
 from typed_evals.engine.cells import cells_by_case
-from typed_evals.engine.identity import describe_run, grading_fingerprint
+from typed_evals.engine.identity import describe_run, grading_fingerprint, note_tasks_as_left, tasks_since
 from typed_evals.engine.plan import AnyCase, AnyEvaluator, Plan, Steering
 from typed_evals.engine.run import Limits, Run
 from typed_evals.options import MAX_CONCURRENCY, RunOptions, checked, store_folder_of
@@ -113,6 +113,7 @@ class Session:
             started_at=earlier.started_at,
             duration=earlier.duration,
             metadata={**earlier.metadata, **info.metadata},
+            task_fingerprints=tasks_since(earlier, info),
             repeat=repeat,
             planned=info.planned and info.planned // info.repeat * repeat,
         )
@@ -197,6 +198,7 @@ class Session:
         )
         if self._kept:
             info = self._kept.end(info)
+            note_tasks_as_left(info, self._plan)
         if self._plan.analyse is not None:
             info = replace(info, analyses=tuple(self._plan.analyse(info, cases)))
             info = self._kept.end(info) if self._kept else info

@@ -81,7 +81,19 @@ def test_a_typed_dataset_pickles_with_its_types():
 
 
 @pytest.mark.parametrize(
-    "options", [{"max_concurrency": 0}, {"repeat": 1.5}, {"task_timeout": 0}, {"retry_errors": True}, {"budget": 5}]
+    "options",
+    [
+        {"max_concurrency": 0},
+        {"repeat": 1.5},
+        {"task_timeout": 0},
+        {"retry_errors": True},
+        {"budget": 5},
+        {"name": 3},
+        {"task_name": 3},
+        {"metadata": ["a"]},
+        {"store": 3},
+        {"resume": 3},
+    ],
 )
 def test_bad_options_are_refused_by_name(options):
     with pytest.raises(SetupError, match=next(iter(options))):

@@ -285,3 +285,45 @@ def test_a_rescore_goes_on_where_it_stopped_and_notices_other_outputs():
         dataset.rescore({"n0": 0, "n1": 1, "n2": 2}, max_concurrency=1)
     report = dataset.rescore({"n0": 0, "n1": -1, "n2": 2}, resume="latest", max_concurrency=1)
     assert (judge.calls, report.summary.failed) == ([0, 1, 2, -1, 2], 1)
+
+
+def test_rescore_follows_unnamed_cases_that_moved_and_uses_each_output_once():
+    def unnamed(letters):
+        return Dataset(cases=[Case(inputs=letter) for letter in letters], evaluators=[IsInstance("str")])
+
+    numbers = iter(range(4))
+    report = unnamed("aabc").evaluate_sync(lambda letter: f"{letter}{next(numbers)}", max_concurrency=1)
+    for source in (report, report.run_id):
+        cases = unnamed("xcaaab").rescore(source).cases
+        assert [case.output if case.status == "passed" else case.status for case in cases] == [
+            "not_run",
+            "c3",
+            "a0",
+            "a1",
+            "not_run",
+            "b2",
+        ]
+    with pytest.raises(SetupError, match="dict of outputs"):
+        unnamed("a").rescore(["a0"])
+
+
+def test_what_a_task_did_to_its_own_data_is_no_edit():
+    def record(log, number):
+        log.append(number)
+        return log.count(number)
+
+    def task(number):
+        if record(history, number) == 1 and number == 1:
+            raise ProviderError("down")
+        return number * 2
+
+    history = []
+    first = doubles(range(3)).evaluate_sync(task, max_concurrency=1)
+    doubles(range(3)).evaluate_sync(task, resume="latest", retry_errors=True).assert_passed()
+    assert history == [0, 1, 2, 1]
+    history.append("Be brief.")
+    with pytest.raises(SetupError, match="history"):
+        doubles(range(3)).evaluate_sync(task, resume="latest")
+    history.clear()  # As in a new process.
+    assert doubles(range(3)).evaluate_sync(task, resume="latest").run_id == first.run_id
+    assert history == []

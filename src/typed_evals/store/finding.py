@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.records import RunInfo
+from typed_evals.engine.identity import tasks_since
 from typed_evals.engine.plan import UNNAMED, Plan
 from typed_evals.store.runs import RunStore
 
@@ -45,8 +46,9 @@ def _changes(earlier: RunInfo, now: RunInfo) -> list[str]:
         found.append(f"its dataset was {earlier.dataset_name!r}, not {now.dataset_name!r}")
     if not set(earlier.variants) <= set(now.variants):
         found.append(f"its task was {', '.join(earlier.variants)}, not {', '.join(now.variants)}")
+    tasks = tasks_since(earlier, now)
     for variant in earlier.variants:
-        before, after = earlier.task_fingerprints.get(variant, {}), now.task_fingerprints.get(variant)
+        before, after = earlier.task_fingerprints.get(variant, {}), tasks.get(variant)
         if after is not None and before != after:
             parts = [part for part in {**after, **before} if before.get(part) != after.get(part)]
             found.append(f"in {variant}, these changed: {', '.join(parts)}")
