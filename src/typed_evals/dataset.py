@@ -18,6 +18,7 @@ from typed_evals.core.errors import DatasetError, SetupError, did_you_mean
 from typed_evals.core.evaluator import EvaluatorLike, InputsT, MetadataT, OutputT, as_evaluator, name_of
 from typed_evals.core.missing import MISSING, Missing
 from typed_evals.core.records import Analysis, CaseResult, RunInfo
+from typed_evals.core.strict_json import strict_json
 from typed_evals.engine.plan import UNNAMED, Plan
 from typed_evals.options import GradingOptions, RunOptions
 from typed_evals.report import EvaluationReport, PathLike
@@ -141,6 +142,8 @@ class Dataset(Generic[InputsT, OutputT, MetadataT]):
         for name, each in variants.items():
             if not isinstance(name, str) or not callable(each):
                 raise SetupError(f"A task is a function of the inputs, or a mapping of names to those, not {each!r}.")
+        if parse is strict_json:
+            raise SetupError("`strict_json` makes a parser. Call it with the output type: `parse=strict_json(T)`.")
         if parse is not None and not callable(parse):
             raise SetupError(f"`parse` must be a function of the task's output, such as strict_json(T), not {parse!r}.")
         return Plan(

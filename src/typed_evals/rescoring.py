@@ -142,7 +142,7 @@ def _grade_report(plan: Plan, report: EvaluationReport, options: GradingOptions)
         if result.output is MISSING or (plan.parse is None and _stays_refused(plan, result)):
             return result
         # With no parser given, the earlier one's work stands.
-        output = restorer.restore(result, parsed=plan.parse is None)
+        output = restorer.restore(result, case.expected_output, parsed=plan.parse is None)
         if output is MISSING:
             return replace(result, status="error", error=_INEXACT, score=None, checks=(), kind=None, stop_reason=None)
         attempt = without_grades(result, output)

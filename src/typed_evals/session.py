@@ -19,12 +19,13 @@ from typed_evals.core.loop import EventLoop
 from typed_evals.core.records import CaseResult, RunInfo
 from typed_evals.core.scope import RunScope
 from typed_evals.engine.cells import cells_by_case
-from typed_evals.engine.identity import describe_run, grading_fingerprint, note_tasks_as_left, tasks_since
+from typed_evals.engine.identity import describe_run, grading_fingerprint
 from typed_evals.engine.plan import AnyCase, AnyEvaluator, Plan, Steering
 from typed_evals.engine.run import Limits, Run
 from typed_evals.options import MAX_CONCURRENCY, RunOptions, checked, store_folder_of
 from typed_evals.render.progress import progress_bar
 from typed_evals.report import EvaluationReport, as_report
+from typed_evals.store.as_left import note_as_left, unchanged_grading, with_tasks_of
 from typed_evals.store.keeping import KeptRun
 from typed_evals.store.runs import RunStore
 
@@ -60,7 +61,7 @@ class Session:
         self._steering = self._make_steering() if options.get("stop_when_decided") else None
         order = self._steering.order(self._listed) if self._steering and self._listed else None
         cells = cells_by_case(plan, self._info.repeat, order)
-        self._kept = store and KeptRun(store, plan, self._info, grading_fingerprint(plan, info, options["judge"]))
+        self._kept = store and KeptRun(store, plan, self._info, self._grading(info))
         if self._kept and options.get("resume"):
             cells = self._kept.resume(cells, retry_errors=options.get("retry_errors", False))
         self._progress = progress_bar(self._info, options.get("progress"))
@@ -90,6 +91,10 @@ class Session:
                 end_trace(report.info, report.cases)
             return report
 
+    def _grading(self, info: RunInfo) -> str:
+        plan, judge = self._plan, self._options["judge"]
+        return unchanged_grading(self._info.run_id, plan, judge) or grading_fingerprint(plan, info, judge)
+
     def _load_baseline(self) -> EvaluationReport | None:
         if (given := self._options.get("baseline")) is None:
             return None
@@ -107,13 +112,12 @@ class Session:
         if options.get("seed") is None and earlier.decision:
             options["seed"] = earlier.decision.get("seed")
         return replace(
-            info,
+            with_tasks_of(earlier, info),
             run_id=earlier.run_id,
             name=options.get("name") or earlier.name,
             started_at=earlier.started_at,
             duration=earlier.duration,
             metadata={**earlier.metadata, **info.metadata},
-            task_fingerprints=tasks_since(earlier, info),
             repeat=repeat,
             planned=info.planned and info.planned // info.repeat * repeat,
         )
@@ -198,7 +202,7 @@ class Session:
         )
         if self._kept:
             info = self._kept.end(info)
-            note_tasks_as_left(info, self._plan)
+            note_as_left(info, self._plan, scope.judge, self._kept.grading)
         if self._plan.analyse is not None:
             info = replace(info, analyses=tuple(self._plan.analyse(info, cases)))
             info = self._kept.end(info) if self._kept else info

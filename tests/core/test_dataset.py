@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from typed_evals import Case, Control, Dataset, DatasetError, SetupError
+from typed_evals import Case, Control, Dataset, DatasetError, SetupError, strict_json
 from typed_evals.evaluators import Contains, Equals, EqualsExpected, StrictJson
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "access_roles.py"
@@ -93,6 +93,7 @@ def test_a_typed_dataset_pickles_with_its_types():
         {"metadata": ["a"]},
         {"store": 3},
         {"resume": 3},
+        {"parse": strict_json},
     ],
 )
 def test_bad_options_are_refused_by_name(options):

@@ -1,12 +1,14 @@
 import functools
+import sqlite3
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 
 from typed_evals import Case, Dataset, DatasetError, EvaluationReport, ProviderError, SetupError, strict_json
-from typed_evals.evaluators import Contains, Equals, EqualsExpected, IsInstance
+from typed_evals.evaluators import Contains, Equals, EqualsExpected, IsInstance, LLMJudge
 
 
 class Access(BaseModel):
@@ -327,3 +329,60 @@ def test_what_a_task_did_to_its_own_data_is_no_edit():
     history.clear()  # As in a new process.
     assert doubles(range(3)).evaluate_sync(task, resume="latest").run_id == first.run_id
     assert history == []
+
+
+def test_what_a_judge_did_to_its_own_data_is_no_edit():
+    asked = []
+
+    def judge(prompt):
+        asked.append(prompt)
+        if sum(1 for _ in asked) == 2:
+            raise ProviderError("down")
+        return '{"reason": "fine", "pass": true, "score": 1}'
+
+    task, options = Task(), {"judge": judge, "max_concurrency": 1}
+    doubles(range(3), LLMJudge(rubric="Is even")).evaluate_sync(task, **options)
+    for rubric, total in (("Is even", 4), ("Is even", 4), ("Is odd", 7)):
+        dataset = doubles(range(3), LLMJudge(rubric=rubric))
+        dataset.evaluate_sync(task, resume="latest", retry_errors=True, **options).assert_passed()
+        assert len(asked) == total
+
+
+def test_a_file_that_is_edited_during_a_run_is_a_change():
+    class Reader:
+        def __call__(self, number):
+            return Path("prompt.txt").write_text("Be thorough.")
+
+        def __fingerprint__(self):
+            return Path("prompt.txt").read_text()
+
+    Path("prompt.txt").write_text("Be brief.")
+    doubles([1]).evaluate_sync(Reader())
+    with pytest.raises(SetupError, match="cannot be resumed"):
+        doubles([1]).evaluate_sync(Reader(), resume="latest")
+
+
+def test_a_local_class_is_found_through_the_expected_output():
+    class Local(BaseModel):
+        access: Access
+
+    answer = Local(access=Access(can_edit=None))
+    dataset = Dataset(cases=[Case(inputs=1, expected_output=answer)], evaluators=[lambda ctx: ctx.output == answer])
+    dataset.rescore(dataset.evaluate_sync(lambda _: answer).run_id).assert_passed()
+
+
+@pytest.mark.parametrize("damage", ["results SET record = '{'", "results SET record = 7", "runs SET info = '[]'"])
+def test_a_damaged_record_is_named(damage):
+    report = doubles([1]).evaluate_sync(abs)
+    with closing(sqlite3.connect(".typed_evals/runs.sqlite", isolation_level=None)) as connection:
+        connection.execute(f"UPDATE {damage}")
+    with pytest.raises(SetupError, match=r"runs\.sqlite holds a damaged record"):
+        doubles([1]).evaluate_sync(abs, resume="latest")
+    with pytest.raises(SetupError, match="damaged record"):
+        list(EvaluationReport.from_store(report.run_id).cases)
+
+
+def test_a_number_as_a_name_or_a_flag_leaves_a_readable_run():
+    dataset = Dataset(name=1, cases=[Case(inputs=1, critical=1)], evaluators=[Equals(1).using(name=2), Equals(1, 3)])
+    (case,) = EvaluationReport.from_store(dataset.evaluate_sync(abs).run_id).cases
+    assert (case.critical, [check.name for check in case.checks]) == (True, ["2", "3"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any, Generic, get_args
 
 from typed_evals.core.errors import DatasetError
 from typed_evals.core.missing import MISSING, Missing
@@ -26,6 +26,8 @@ class Control:
     def __post_init__(self) -> None:
         if not isinstance(self.passes, bool):
             raise DatasetError(f"A control's `passes` must be True or False, not {self.passes!r}.")
+        if self.kind not in (None, *get_args(FailureKind)):
+            raise DatasetError(f"A control's `kind` must be 'format', 'meaning' or 'unknown', not {self.kind!r}.")
         if self.passes and self.kind:
             raise DatasetError(f"A control that passes cannot have the failure kind {self.kind!r}. Remove `kind`.")
 
@@ -68,4 +70,4 @@ class Case(Generic[InputsT_co, OutputT_co, MetadataT_co]):
         if controls:
             fields["controls"] = tuple(controls)
         if critical:
-            fields["critical"] = critical
+            fields["critical"] = True

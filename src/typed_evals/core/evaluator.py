@@ -49,7 +49,7 @@ class Evaluator(ABC, Generic[InputsT_contra, OutputT_contra, MetadataT_contra]):
         """Return a bool, a number, a label, a `Result`, or a mapping of names to those. May be async."""
 
     def get_default_evaluation_name(self) -> str:
-        return getattr(self, "evaluation_name", None) or type(self).__name__
+        return str(getattr(self, "evaluation_name", None) or type(self).__name__)
 
     def prepare_run(self, scope: RunScope) -> None:
         """Called before the first task call. Raise `SetupError` if this evaluator could not do its work."""
@@ -61,7 +61,7 @@ class Evaluator(ABC, Generic[InputsT_contra, OutputT_contra, MetadataT_contra]):
         inner: Any = self
         if threshold is not None and "threshold" in getattr(self, "__dataclass_fields__", ()):
             inner, threshold = dataclasses.replace(inner, threshold=threshold), None
-        return Configured(inner, name, weight, threshold)
+        return Configured(inner, None if name is None else str(name), weight, threshold)
 
     def __invert__(self) -> Evaluator[InputsT_contra, OutputT_contra, MetadataT_contra]:
         return Not(self)
@@ -213,7 +213,7 @@ class Group(Composite[InputsT, OutputT, MetadataT]):
         object.__setattr__(self, "evaluators", tuple(map(as_evaluator, self.evaluators)))
 
     def get_default_evaluation_name(self) -> str:
-        return self.name or "Group"
+        return str(self.name or "Group")
 
     def parts(self) -> Sequence[Evaluator[Any, Any, Any]]:
         return self.evaluators  # type: ignore[return-value]

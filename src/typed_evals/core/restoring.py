@@ -130,9 +130,15 @@ class Restorer:
             for kind in _classes_in(annotation, {})
             for name in (kind.__qualname__, _name_if_rebuildable(kind))
         }
+        self._expected: dict[str | None, type] = {}
+        self._seen: dict[int, Any] = {}
 
-    def restore(self, stored: CaseResult, *, parsed: bool = False) -> Any:
-        """What the task returned, or what `parse` made of it. `MISSING` if that cannot be done exactly."""
+    def restore(self, stored: CaseResult, expected: Any, *, parsed: bool = False) -> Any:
+        """What the task returned, or what `parse` made of it. `MISSING` if that cannot be done exactly.
+
+        The case's expected output shows where to find a class that was defined inside a function.
+        """
+        self._expected.update((_name_if_rebuildable(kind), kind) for kind in _classes_in(type(expected), self._seen))
         data, shape = stored.output, stored.output_shape
         if stored.raw_output is not MISSING:
             data, shape = (data, stored.parsed_shape) if parsed else (stored.raw_output, shape)
@@ -171,7 +177,7 @@ class Restorer:
         found: Any = sys.modules.get(module)
         for part in path.split("."):
             found = getattr(found, "__dict__", {}).get(part)
-        found = self._declared.get(name) or self._declared.get(path) or found
+        found = self._declared.get(name) or self._declared.get(path) or found or self._expected.get(name)
         if not isinstance(found, type) or _name_if_rebuildable(found) is None:
             raise LookupError(name)
         return found

@@ -12,15 +12,12 @@ from msgspec.structs import replace
 
 from typed_evals.core.encoding import canonical, digest, encode
 from typed_evals.core.evaluator import name_of
-from typed_evals.core.fingerprint import files_among, fingerprint, fingerprint_parts
+from typed_evals.core.fingerprint import fingerprint, fingerprint_parts
 from typed_evals.core.records import RunInfo
 from typed_evals.core.run_id import new_run_id
 from typed_evals.engine.plan import AnyCase, Plan
 
 _CHUNK = 1000
-
-_left_by_run: dict[str, dict[str, dict[str, str]]] = {}
-"""For the runs of this process, by variant, the fingerprint of each task that changed its own data as it ran."""
 
 
 def describe_run(plan: Plan, repeat: int, judge: Any) -> RunInfo:
@@ -44,29 +41,6 @@ def describe_run(plan: Plan, repeat: int, judge: Any) -> RunInfo:
         judge_fingerprint=None if judge is None or isinstance(judge, str) else fingerprint(judge),
         notes=tuple(plan.notes),
     )
-
-
-def note_tasks_as_left(info: RunInfo, plan: Plan) -> None:
-    """What a task did to its data during a run, such as filling a log through a helper, is no edit by the user."""
-    left = {}
-    for name, task in plan.variants.items():
-        if not hasattr(task, "__fingerprint__"):  # That may read a file, which the user can edit meanwhile.
-            before, after = info.task_fingerprints.get(name, {}), fingerprint_parts(task)
-            if before != after and files_among(before) == files_among(after):
-                left[name] = after
-    if left:
-        _left_by_run[info.run_id] = left
-    else:
-        _left_by_run.pop(info.run_id, None)
-
-
-def tasks_since(earlier: RunInfo, now: RunInfo) -> dict[str, dict[str, str]]:
-    """Today's task fingerprints. A task that is just as the earlier run left it keeps the one that it had."""
-    left = _left_by_run.get(earlier.run_id, {})
-    return {
-        name: earlier.task_fingerprints.get(name, parts) if left.get(name) == parts else parts
-        for name, parts in now.task_fingerprints.items()
-    }
 
 
 def grading_fingerprint(plan: Plan, info: RunInfo, judge: Any) -> str:

@@ -38,7 +38,7 @@ class _Outline(msgspec.Struct, gc=False):
 def run_states(store: RunStore) -> list[RunState]:
     """Newest first."""
     rows = store.database.query("SELECT info, updated_at FROM runs ORDER BY key DESC")
-    return [RunState(read_info(info), updated_at) for info, updated_at in rows]
+    return [RunState(store.database.decoded(read_info, info), updated_at) for info, updated_at in rows]
 
 
 class RunReader:
@@ -47,7 +47,7 @@ class RunReader:
         key = store.key(run)
         self._first_id, self._last_id = id_range(key)
         [(info, updated_at)] = self._database.query("SELECT info, updated_at FROM runs WHERE key = ?", (key,))
-        self.state = RunState(read_info(info), updated_at)
+        self.state = RunState(store.database.decoded(read_info, info), updated_at)
         self.info = self.state.info
 
     def results(self, start: int = 0) -> Iterator[tuple[int, CaseResult]]:

@@ -5,12 +5,14 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from typed_evals.core.errors import StoreError
+
+T = TypeVar("T")
 
 DEFAULT_FOLDER = ".typed_evals"
 StorePath = str | os.PathLike[str]
@@ -131,6 +133,16 @@ class Database:
                 yield self._connection
             except sqlite3.Error as error:
                 raise StoreError(f"The run store {self.path} failed: {error}.") from None
+
+    def decoded(self, read: Callable[[Any], T], record: Any) -> T:
+        """SQLite does not notice damage inside a record."""
+        try:
+            return read(record)
+        except (ValueError, TypeError, LookupError) as error:
+            raise StoreError(
+                f"The run store {self.path} holds a damaged record: {error}. "
+                "Start a new run, or name another folder with `store=` (--store)."
+            ) from None
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

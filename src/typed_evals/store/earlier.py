@@ -30,15 +30,15 @@ class EarlierResults:
         self._database, self._run_key = store.database, store.key(run_id)
         self._writer = RecordWriter()
         with self._database.transaction() as connection:
-            asked = "SELECT grading, record FROM results WHERE id BETWEEN ? AND ?"
+            asked = "SELECT grading, CAST(record AS BLOB) FROM results WHERE id BETWEEN ? AND ?"
             rows = self._worth_keeping(connection.execute(asked, id_range(self._run_key)))
             connection.executemany("INSERT OR REPLACE INTO earlier_results VALUES (?, ?, ?, ?)", rows)
 
-    def _worth_keeping(self, rows: Iterable[tuple[str, str]]) -> Iterator[tuple[Any, ...]]:
+    def _worth_keeping(self, rows: Iterable[tuple[str, bytes]]) -> Iterator[tuple[Any, ...]]:
         for grading, record in rows:
-            result = read_result(record.encode())
+            result = self._database.decoded(read_result, record)
             if result.status != "not_run" or result.output is not MISSING:
-                yield self._run_key, self._writer.cell(result), grading, record
+                yield self._run_key, self._writer.cell(result), grading, record.decode()
 
     def by_name(self, cells: Iterable[Cell]) -> dict[Cell, Earlier]:
         asked = "SELECT CAST(record AS BLOB), grading FROM earlier_results WHERE run = ? AND cell = ?"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from typed_evals.core.errors import SetupError
 from typed_evals.core.records import RunInfo
-from typed_evals.engine.identity import tasks_since
 from typed_evals.engine.plan import UNNAMED, Plan
+from typed_evals.store.as_left import with_tasks_of
 from typed_evals.store.runs import RunStore
 
 
@@ -46,7 +46,7 @@ def _changes(earlier: RunInfo, now: RunInfo) -> list[str]:
         found.append(f"its dataset was {earlier.dataset_name!r}, not {now.dataset_name!r}")
     if not set(earlier.variants) <= set(now.variants):
         found.append(f"its task was {', '.join(earlier.variants)}, not {', '.join(now.variants)}")
-    tasks = tasks_since(earlier, now)
+    tasks = with_tasks_of(earlier, now).task_fingerprints
     for variant in earlier.variants:
         before, after = earlier.task_fingerprints.get(variant, {}), tasks.get(variant)
         if after is not None and before != after:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class KeptRun:
     def __init__(self, store: RunStore, plan: Plan, info: RunInfo, grading: str) -> None:
-        self._store, self._plan, self._run_id, self._grading = store, plan, info.run_id, grading
+        self._store, self._plan, self._run_id, self.grading = store, plan, info.run_id, grading
         self._resumption: Resumption | None = None
         self.journal = StoreJournal(store.database, info, grading)
 
@@ -28,7 +28,7 @@ class KeptRun:
         """The cells, with what the store has of them."""
         from typed_evals.store.resuming import Resumption
 
-        self._resumption = Resumption(self._store, self._run_id, self._plan, self._grading, retry_errors=retry_errors)
+        self._resumption = Resumption(self._store, self._run_id, self._plan, self.grading, retry_errors=retry_errors)
         if not isinstance(self._plan.cases, Sequence):
             return self._resumption.fill(cells)
         # Cases may have moved or gone, and the run must be whole in its new order even if it is killed again.

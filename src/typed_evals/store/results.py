@@ -38,13 +38,13 @@ class StoredResults(Sequence[CaseResult]):
     def __getitem__(self, index: int | slice) -> CaseResult | list[CaseResult]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        return read_result(self._records([self._ids[index]])[0])
+        return self._database.decoded(read_result, self._records([self._ids[index]])[0])
 
     def __iter__(self) -> Iterator[CaseResult]:
         start, count = 0, 8
         while start < len(self):
             records = self._records(self._ids[start : start + count])
-            yield from map(read_result, records)
+            yield from (self._database.decoded(read_result, record) for record in records)
             start, count = start + count, min(_PAGE_BYTES * count // (sum(map(len, records)) + 1) + 1, _PAGE)
 
     def _records(self, ascending: Sequence[int]) -> list[bytes]:

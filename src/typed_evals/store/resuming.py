@@ -38,7 +38,7 @@ class Resumption:
                 if final.issuperset(cell.row.cells if cell.row else (cell,)):
                     cell.row = None
                     self._errors_kept += result.status == "error"
-                    cell.take_up(self._with_live_output(result))
+                    cell.take_up(self._with_live_output(cell, result))
                 else:
                     self._grade_again(cell, result)
             self.next_position = cells[-1].position + 1 if cells else self.next_position
@@ -60,15 +60,15 @@ class Resumption:
         is_exact = INEXACT not in (shape_of(cell.case.expected_output), shape_of(cell.case.metadata))
         return result.output is MISSING or (grading == self._grading and is_covered and is_exact)
 
-    def _with_live_output(self, result: CaseResult) -> CaseResult:
-        output = self._restorer.restore(result, parsed=True)
+    def _with_live_output(self, cell: Cell, result: CaseResult) -> CaseResult:
+        output = self._restorer.restore(result, cell.case.expected_output, parsed=True)
         noted_in = "output_shape" if result.raw_output is MISSING else "parsed_shape"
         return result if output is MISSING else replace(result, output=output, **{noted_in: None})
 
     def _grade_again(self, cell: Cell, result: CaseResult) -> None:
         if result.output is MISSING:
             cell.take_up(None if self._retry_errors and result.error else result)
-        elif (returned := self._restorer.restore(result)) is not MISSING:
+        elif (returned := self._restorer.restore(result, cell.case.expected_output)) is not MISSING:
             cell.take_up(without_grades(result, returned))
             cell.verdicts = self._earlier.verdicts(result)
         else:

@@ -32,7 +32,8 @@ class RunStore:
 
     def runs(self) -> list[RunInfo]:
         """Newest first."""
-        return [read_info(info) for (info,) in self.database.query("SELECT info FROM runs ORDER BY key DESC")]
+        rows = self.database.query("SELECT info FROM runs ORDER BY key DESC")
+        return [self.database.decoded(read_info, info) for (info,) in rows]
 
     def key(self, run: str) -> int:
         keys: dict[str, int] = dict(self.database.query("SELECT run_id, key FROM runs ORDER BY key"))
@@ -47,7 +48,8 @@ class RunStore:
         )
 
     def info(self, run: str) -> RunInfo:
-        return read_info(self.database.query("SELECT info FROM runs WHERE key = ?", (self.key(run),))[0][0])
+        rows = self.database.query("SELECT info FROM runs WHERE key = ?", (self.key(run),))
+        return self.database.decoded(read_info, rows[0][0])
 
     def results(self, run: str) -> Sequence[CaseResult]:
         return StoredResults(self.database, self.key(run))

@@ -14,7 +14,6 @@ from typed_evals.core.fingerprint.bytecode import code_digest, imports_in
 from typed_evals.core.values import for_each_class
 
 _NOT_USERS = (str(Path(__file__).parents[2]), str(Path(functools.__file__).parent), "<frozen")
-_IMPORTED = "the module "
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\](\w*)[^/\\]*")
 
 
@@ -77,18 +76,13 @@ def add_imported(code: CodeType, package: str | None, digests: dict[str, str]) -
                 module = importlib.util.resolve_name(module, its_package)
                 for path in (module, *(f"{module}.{name}" for name in names)):
                     for name, file, parent in _sources(path):
-                        if (part := _IMPORTED + name) in digests:
+                        if (part := f"the module {name}") in digests:
                             continue
                         if is_users_file(file) and (found := SourceFileLoader(name, file).get_code(name)):
                             digests[part] = code_digest(found)
                             waiting.append((found, parent))
                         elif installed := package_digest(file):
                             digests[part] = installed
-
-
-def files_among(parts: dict[str, str]) -> dict[str, str]:
-    """The parts that `add_imported` read from disk, and not from live objects."""
-    return {name: digest for name, digest in parts.items() if name.startswith(_IMPORTED)}
 
 
 def _sources(module: str) -> list[tuple[str, str, str]]:

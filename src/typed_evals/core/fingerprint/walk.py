@@ -1,6 +1,7 @@
 """Describes a value and all that it uses, visiting each object once."""
 
 import functools
+import math
 import os
 import re
 import types
@@ -19,6 +20,8 @@ from typed_evals.core.fingerprint.tables import ATOMS, is_array_class, plain_dig
 from typed_evals.core.values import for_each_class
 
 _DEEPEST, _DEEP_DATA = 30, "deeply nested data"
+_QUICK_TO_READ = 5000
+_READ_NO_FILES = ("typed_evals.models.", "typed_evals.engine.", "typed_evals.evaluators.")
 _SCALAR_BASES = (str, int, float, bytes, bytearray)
 _KNOWN_BY_REPR = frozenset("datetime decimal operator pathlib pathlib._local uuid fractions pydantic.networks".split())
 
@@ -28,22 +31,41 @@ def fingerprint_parts(value: Any) -> dict[str, str]:
 
     An object can speak for itself with `__fingerprint__()`, which returns what its identity is made of.
     """
-    walk = _Walk(value, set())
-    state = find_state(walk.calls, walk.owners, walk.bound_names)
-    return (_Walk(value, state) if state else walk).parts
+    return _without_state(value).parts
 
 
 def fingerprint(value: Any) -> str:
     return plain_digest(sorted(fingerprint_parts(value).items()))
 
 
+def fingerprint_in_memory(value: Any) -> dict[str, str] | None:
+    """The parts, or `None` if any of them may have been read from a file, or if they would take long to read."""
+    try:
+        walk = _without_state(value, _QUICK_TO_READ)
+    except _TooLarge:
+        return None
+    return None if walk.may_read_files else walk.parts
+
+
+class _TooLarge(BaseException):
+    """Not an `Exception`, which a walk takes for a value that cannot be read."""
+
+
+def _without_state(value: Any, most_objects: float = math.inf) -> "_Walk":
+    walk = _Walk(value, set(), most_objects)
+    state = find_state(walk.calls, walk.owners, walk.bound_names)
+    return _Walk(value, state, most_objects) if state else walk
+
+
 class _Walk:
-    def __init__(self, value: Any, state: set[Place]) -> None:
+    def __init__(self, value: Any, state: set[Place], most_objects: float) -> None:
+        self._most_objects = most_objects
         self.parts: dict[str, str] = {}
         self.calls: list[Call] = []
         self.owners: list[Any] = []
         """The user's classes and their instances."""
         self.bound_names: set[str] = set()
+        self.may_read_files = False
         self._state, self._changing = state, {owner for owner, _ in state}
         self._described: dict[int, Any] = {}
         self._alive: list[Any] = []  # The id of a dead value would be used again.
@@ -83,6 +105,8 @@ class _Walk:
         if (known := self._described.get(key := id(value))) is None:
             if self._depth > _DEEPEST:
                 return [self._later(self._add_deep, value, _DEEP_DATA)]
+            if len(self._alive) > self._most_objects:
+                raise _TooLarge
             self._alive.append(value)
             self._described[key] = "a link back", self._depth
             self._depth += 1
@@ -129,6 +153,10 @@ class _Walk:
         elif issubclass(kind, _SCALAR_BASES):
             found += [base.__repr__(value) for base in _SCALAR_BASES if issubclass(kind, base)]
         return found
+
+    def _own_account(self, value: Any) -> Any:
+        self.may_read_files |= not type(value).__module__.startswith(_READ_NO_FILES)
+        return [type(value).__name__, self._describe(value.__fingerprint__())]
 
     def _method(self, method: Any) -> Any:
         owner, function = method.__self__, getattr(method, "__func__", None)
@@ -183,7 +211,9 @@ class _Walk:
         self.calls.append((function, defaults))
         body = self._pairs(function, definitions.function_body(function).items())
         self.parts[f"the code of {name}"] = plain_digest([code_digest(code), self._pairs(None, defaults.items()), body])
+        count = len(self.parts)
         origins.add_imported(code, function.__globals__.get("__package__"), self.parts)
+        self.may_read_files |= len(self.parts) > count
         for use in uses_in(code):
             (owner, value), path = definitions.root_of(function, use), use.path[0]
             is_state = (id(owner), path) in self._state
@@ -206,7 +236,7 @@ def _built_in_fields(kind: type) -> tuple[str, ...]:
 @for_each_class
 def _opener(kind: type) -> Callable[[_Walk, Any], Any]:
     if "__fingerprint__" in objects.members(kind):
-        return lambda walk, value: [kind.__name__, walk._describe(value.__fingerprint__())]
+        return _Walk._own_account
     if kind in objects.CONTAINERS:
         return _Walk._sequence if kind in (list, tuple) else _Walk._container
     if is_mock_class(kind):

@@ -23,7 +23,7 @@ _PYDANTIC_AI_NAMES = {"stop_sequences": "stop", "openai_reasoning_effort": "reas
 
 @dataclass(frozen=True, kw_only=True)
 class Judge(Evaluator[object, object, object]):
-    """Subclass it as a frozen dataclass, and call `ask` in an async `evaluate`."""
+    """The settings that all the built-in judges share, and how they reach their model."""
 
     model: JudgeLike | None = None
     """By default the run's `judge`, else the model that `TYPED_EVALS_JUDGE` names."""
