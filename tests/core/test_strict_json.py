@@ -2,7 +2,7 @@ import base64
 import itertools
 import json
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Literal, TypedDict
 
 import pytest
@@ -185,3 +185,11 @@ def test_a_lenient_unordered_list_passes_if_any_order_of_it_would(expected, outp
     assert (graded(check, json.dumps(output), expected).status == "passed") == some_order_fits
     padded = [{**row, "c": "z"} for row in reversed(expected)]
     assert graded(check, json.dumps(padded), expected).status == "passed"
+
+
+@pytest.mark.parametrize(("kind", "text"), [(date, "0"), (datetime, "2024"), (datetime, "-1.5")])
+def test_digits_are_not_taken_for_a_timestamp(kind, text):
+    parse = strict_json(list[kind])
+    with pytest.raises(FormatError, match="/0: expected an ISO 8601 date"):
+        parse(json.dumps([text]))
+    assert parse(json.dumps([kind(2024, 1, 31).isoformat()])) == [kind(2024, 1, 31)]

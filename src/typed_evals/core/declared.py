@@ -1,6 +1,7 @@
 """Checks values against a dataset's declared types, with no coercion."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import Any
 
 from typed_evals.core.adapters import adapter_for, type_name, validation_mismatches
@@ -71,9 +72,9 @@ def _with_models(checked: Any, given: Any) -> Any:
 def coercions(
     value: Any, data: Any, path: str = "", *, defaults: bool = False, texts: bool = False
 ) -> Iterator[Mismatch]:
-    """What strict validation still lets by: 1 for `Literal[True]` and, with `defaults`, an absent field.
+    """What strict validation still lets by: 1 for `Literal[True]`, and "2024" for a date, as seconds since 1970.
 
-    With `texts`, also text that has become a number or a bool.
+    With `defaults`, also an absent field; with `texts`, text that has become a number or a bool.
     """
     if value is data:
         return
@@ -94,6 +95,8 @@ def coercions(
         texts and type(data) is str and type(opened) in (bool, int, float)
     ):
         yield Mismatch(path, "format", f"expected {preview(opened)}, got {preview(data)}", opened, data)
+    elif isinstance(opened, date) and type(data) is str and data.lstrip("+-").replace(".", "", 1).isdigit():
+        yield Mismatch(path, "format", f"expected an ISO 8601 date, got {preview(data)}", "a date", data)
 
 
 def _is_an_argument(kind: type, name: str) -> bool:
