@@ -106,6 +106,7 @@ class Database:
         self._connection.execute("PRAGMA synchronous = NORMAL")
         if is_current:
             return
+        self._connection.execute("PRAGMA page_size = 16384")  # Long outputs take a system call for each page.
         self._use_write_ahead_log()
         with self.transaction() as connection:
             for migration in MIGRATIONS[self._version() :]:
