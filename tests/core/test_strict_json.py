@@ -187,9 +187,13 @@ def test_a_lenient_unordered_list_passes_if_any_order_of_it_would(expected, outp
     assert graded(check, json.dumps(padded), expected).status == "passed"
 
 
-@pytest.mark.parametrize(("kind", "text"), [(date, "0"), (datetime, "2024"), (datetime, "-1.5")])
+@pytest.mark.parametrize(("kind", "text"), [(date, "0"), (datetime, "2024"), (datetime, "-1.5"), (datetime, "1.5e3")])
 def test_digits_are_not_taken_for_a_timestamp(kind, text):
     parse = strict_json(list[kind])
     with pytest.raises(FormatError, match="/0: expected an ISO 8601 date"):
         parse(json.dumps([text]))
     assert parse(json.dumps([kind(2024, 1, 31).isoformat()])) == [kind(2024, 1, 31)]
+
+
+def test_a_timestamp_is_not_the_expected_date():
+    assert graded(StrictJson(), '"1706659200"', date(2024, 1, 31)).kind == "format"

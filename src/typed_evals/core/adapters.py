@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 import sys
 import types
 import typing
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import typing_extensions
@@ -72,9 +74,15 @@ def _with_usable_typed_dicts(annotation: Any, inside: tuple[Any, ...]) -> Any:
 def read_text_as(kind: type, text: str) -> Any:
     """A date, UUID or the like from its JSON string; the text itself if it is not one."""
     try:
-        return adapter_for(kind).validate_json(json.dumps(text), strict=True)
+        value = adapter_for(kind).validate_json(json.dumps(text), strict=True)
     except Exception:
         return text
+    return text if is_from_timestamp(value, text) else value
+
+
+def is_from_timestamp(value: Any, given: Any) -> bool:
+    """Even in strict mode, pydantic makes a date of text such as "2024", as seconds since 1970."""
+    return isinstance(value, date) and type(given) is str and bool(re.fullmatch(r"[-+]*[\d.]+([eE][-+]?\d+)?", given))
 
 
 def validation_mismatches(error: ValidationError, data: Any, *, skip: int = 0) -> list[Mismatch]:

@@ -1,10 +1,9 @@
 """Checks values against a dataset's declared types, with no coercion."""
 
 from collections.abc import Iterator
-from datetime import date
 from typing import Any
 
-from typed_evals.core.adapters import adapter_for, type_name, validation_mismatches
+from typed_evals.core.adapters import adapter_for, is_from_timestamp, type_name, validation_mismatches
 from typed_evals.core.errors import FormatError, SetupError
 from typed_evals.core.records import Mismatch
 from typed_evals.core.result import describe_mismatches
@@ -72,7 +71,7 @@ def _with_models(checked: Any, given: Any) -> Any:
 def coercions(
     value: Any, data: Any, path: str = "", *, defaults: bool = False, texts: bool = False
 ) -> Iterator[Mismatch]:
-    """What strict validation still lets by: 1 for `Literal[True]`, and "2024" for a date, as seconds since 1970.
+    """What strict validation still lets by: 1 for `Literal[True]`, and a timestamp for a date.
 
     With `defaults`, also an absent field; with `texts`, text that has become a number or a bool.
     """
@@ -95,7 +94,7 @@ def coercions(
         texts and type(data) is str and type(opened) in (bool, int, float)
     ):
         yield Mismatch(path, "format", f"expected {preview(opened)}, got {preview(data)}", opened, data)
-    elif isinstance(opened, date) and type(data) is str and data.lstrip("+-").replace(".", "", 1).isdigit():
+    elif is_from_timestamp(opened, data):
         yield Mismatch(path, "format", f"expected an ISO 8601 date, got {preview(data)}", "a date", data)
 
 
